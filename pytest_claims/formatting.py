@@ -1,0 +1,42 @@
+"""Numbers as the report prints them."""
+
+import math
+from typing import Protocol, runtime_checkable
+
+from pytest_claims.record import Check, Unit
+
+
+@runtime_checkable
+class Interval(Protocol):
+    """A point value with its 90% interval."""
+
+    @property
+    def value(self) -> float: ...
+    @property
+    def low(self) -> float: ...
+    @property
+    def high(self) -> float: ...
+
+
+def number(value: float | None, unit: Unit = "") -> str:
+    """Three significant digits. Shares (`%`) and their differences (`pp`) come in as fractions."""
+    if value is None or not math.isfinite(value):
+        return "undefined"
+    scaled = value * 100 if unit in ("%", "pp") else value
+    digits = f"{scaled:,.0f}" if abs(scaled) >= 100 else f"{scaled + 0.0:.3g}"
+    return digits + (" pp" if unit == "pp" else unit)
+
+
+def estimate(measured: Interval | Check, unit: Unit = "") -> str:
+    """The value, with its interval in brackets unless that is absent or wholly unbounded."""
+    value, low, high = (number(x, unit) for x in (measured.value, measured.low, measured.high))
+    if low == high == "undefined":
+        return value
+    return f"{value} [{low.replace('undefined', '-∞')}, {high.replace('undefined', '∞')}]"
+
+
+def span(low: float, high: float, unit: Unit = "") -> str:
+    first, last = number(low, unit), number(high, unit)
+    if first == last:
+        return last
+    return first.removesuffix(unit).strip() + (" to " if low < 0 else "–") + last

@@ -1,0 +1,18 @@
+"""Hooks for a conftest.py or a plugin."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pytest
+
+from pytest_claims.record import Study
+
+
+@pytest.hookspec(historic=True)
+def pytest_claims_studies(config: pytest.Config) -> Sequence[Study] | None:
+    """Declare studies, each with the evidence that this run tests it on."""
+
+
+@pytest.hookspec(firstresult=True)
+def pytest_claims_baseline(config: pytest.Config, studies: Sequence[Study]) -> Path | None:
+    """Name the baseline to use when `--claims-baseline` is not given."""

@@ -1,0 +1,62 @@
+"""What fixtures tell the user and the report: progress, time per stage and provenance."""
+
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from tqdm import tqdm
+
+from pytest_claims.record import Stage
+
+Advance = Callable[[float], object]
+
+_BAR = "{desc}: {percentage:3.0f}%|{bar:20}| {remaining} left"
+
+
+class Journal:
+    """`uncaptured` lifts pytest's capture, so that progress shows without `-s`."""
+
+    def __init__(
+        self, uncaptured: Callable[[], AbstractContextManager[object]] = nullcontext
+    ) -> None:
+        self.uncaptured = uncaptured
+        self.provenance: dict[str, str] = {}
+        self.stages: defaultdict[str, Stage] = defaultdict(Stage)
+
+    def note(self, name: str, value: object) -> None:
+        """State a fact of the run, such as a model's revision or a seed."""
+        self.provenance[name] = str(value)
+
+    def count(self, stage: str, *, computed: int = 0, cached: int = 0) -> None:
+        self.stages[stage].add(Stage(computed=computed, cached=cached))
+
+    @contextmanager
+    def progress(self, stage: str, total: float, detail: str = "") -> Iterator[Advance]:
+        """Time a step, and show the time left once it proves long. Yields `advance(n)`."""
+        started = time.monotonic()
+        with self.uncaptured():
+            on_screen = sys.stderr.isatty()
+            # The bar takes the line below pytest's dots. In a log, it is redrawn seldom.
+            bar = tqdm(
+                total=total,
+                desc=f"{stage} ({detail})" if detail else stage,
+                bar_format=_BAR if on_screen else f"\n{_BAR} ",
+                position=int(on_screen),
+                leave=False,
+                delay=1 if on_screen else 5,
+                mininterval=0.2 if on_screen else 20,
+                maxinterval=60,
+                miniters=1,
+                smoothing=0,
+            )
+            with bar:
+                yield lambda n: bar.update(min(n, total - bar.n))
+        self.stages[stage].add(Stage(seconds=time.monotonic() - started))
+
+    def take_stages(self) -> dict[str, Stage]:
+        """What has been done since the last call."""
+        stages = dict(self.stages)
+        self.stages.clear()
+        return stages

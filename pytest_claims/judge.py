@@ -1,0 +1,179 @@
+"""Reaches each claim's verdict where its test runs, and gives the test the matching outcome."""
+
+import re
+from collections.abc import Generator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pytest
+
+from pytest_claims import baseline, verdicts
+from pytest_claims.declaration import declared_claim, faulty, has_assertion
+from pytest_claims.expect import EvidenceError, Expect, Inconclusive, NotRun
+from pytest_claims.files import typed_path
+from pytest_claims.journal import Journal
+from pytest_claims.record import Check, Claim, RecordError, Report, Stage, Study, read_report
+
+CLAIM = pytest.StashKey[Claim]()
+EXPECT = pytest.StashKey[Expect]()
+
+_FOLDERS = re.compile(r"(?<![\w.:/\\)\]])(?:[A-Za-z]:)?(?:[/\\]+[^\s/\\'\"]+)+[/\\]+(?=\S)")
+
+
+class Result(msgspec.Struct):
+    """What crosses from a test to the recorder, which under xdist is in another process."""
+
+    claim: Claim
+    study: Study
+    provenance: dict[str, str]
+    stages: dict[str, Stage]
+
+
+class Judge:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.studies: dict[str, Study] = {}
+        self.baseline_path: Path | None = None
+        self.baseline: Report | None = None
+        self.recorded: dict[tuple[str, str], Claim] = {}
+        capture = config.pluginmanager.getplugin("capturemanager")
+        self.journal = Journal(capture.global_and_fixture_disabled if capture else nullcontext)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        config = self.config
+        config.hook.pytest_claims_studies.call_historic(self._declare, {"config": config})
+        named = config.getoption("claims_baseline")
+        if named is None:
+            studies = list(self.studies.values())
+            self.baseline_path = config.hook.pytest_claims_baseline(config=config, studies=studies)
+        elif named != "none":
+            self.baseline_path = typed_path(config, named)
+        if self.baseline_path is not None:
+            try:
+                self.baseline = read_report(self.baseline_path)
+            except RecordError as error:
+                raise pytest.UsageError(f"--claims-baseline: {error}") from error
+            self.recorded = {claim.key: claim for claim in self.baseline.claims}
+            self._refuse_other_evidence()
+
+    def _declare(self, studies: Sequence[Study]) -> None:
+        for study in studies:
+            if self.studies.setdefault(study.id, study) != study:
+                raise pytest.UsageError(f"the study {study.id!r} is declared twice")
+        self._refuse_other_evidence()
+
+    def _refuse_other_evidence(self) -> None:
+        if self.baseline and (
+            why := baseline.evidence_conflict(self.baseline, self.studies.values())
+        ):
+            raise pytest.UsageError(f"--claims-baseline: {why}")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        owners: dict[tuple[str, str], str] = {}
+        for item in items:
+            if isinstance(item, pytest.Function) and (marker := item.get_closest_marker("claim")):
+                claim = item.stash[CLAIM] = declared_claim(item, marker)
+                if (owner := owners.setdefault(claim.key, item.nodeid)) != item.nodeid:
+                    faulty(claim, item, f"the id {claim.id!r} is already used by {owner}")
+                evidence = self._study(claim).evidence
+                own_data = evidence is not None and evidence.own
+                item.stash[EXPECT] = Expect(figures_decide=claim.audit or own_data)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if CLAIM in item.stash and item.stash[CLAIM].verdict == "error":
+            raise EvidenceError(item.stash[CLAIM].reason)
+
+    # The outermost wrapper, so that an xfail marker cannot swallow a crash.
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Function, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if CLAIM not in item.stash or (call.when != "call" and call.excinfo is None):
+            return report
+        claim = item.stash[CLAIM]
+        _reach_verdict(claim, item, call)
+        if claim.verdict != "error" and (old := self.recorded.get(claim.key)):
+            claim.known = baseline.is_known_failure(old, claim)
+            claim.changes = baseline.changes(old, claim)
+        self._set_outcome(report, claim, item, call.excinfo)
+        # Reports are shared, and the messages of exceptions tend to name home folders.
+        if claim.reason and call.excinfo:
+            claim.reason = _FOLDERS.sub("", claim.reason)
+        journal = self.journal
+        result = Result(claim, self._study(claim), journal.provenance, journal.take_stages())
+        report.__dict__["claim_result"] = msgspec.json.encode(result).decode()
+        return report
+
+    def _study(self, claim: Claim) -> Study:
+        return self.studies.get(claim.study) or Study(id=claim.study)
+
+    def _set_outcome(
+        self,
+        report: pytest.TestReport,
+        claim: Claim,
+        item: pytest.Item,
+        raised: pytest.ExceptionInfo[Any] | None,
+    ) -> None:
+        report.__dict__.pop("wasxfail", None)
+        strict = self.config.getoption("claims_strict")
+        message = f"{claim.verdict}: {claim.reason}" if claim.reason else claim.verdict
+        if (
+            claim.changes
+            or claim.verdict == "error"
+            or (claim.verdict == "fail" and not claim.known)
+            or (claim.verdict in ("fail", "inconclusive") and strict)
+        ):
+            report.outcome = "failed"
+            explained = (EvidenceError, Inconclusive, NotRun, pytest.skip.Exception)
+            if claim.changes or raised is None or raised.errisinstance(explained):
+                moved = [f"changed since the baseline: {change}" for change in claim.changes]
+                report.longrepr = "\n".join([*moved, message])
+        elif claim.verdict == "pass":
+            report.outcome, report.longrepr = "passed", None
+        else:
+            report.outcome = "skipped"
+            report.longrepr = (str(item.path), (item.location[1] or 0) + 1, message)
+            if claim.known:
+                report.wasxfail = f"known failure: {claim.reason}"
+
+
+def _reach_verdict(claim: Claim, item: pytest.Function, call: pytest.CallInfo[None]) -> None:
+    expect, raised = item.stash[EXPECT], call.excinfo
+    checks = list(expect.checks)
+    claim.notes, claim.data, claim.min_jaccard = expect.notes, expect.data, expect.min_jaccard
+    failed = _failed_assertion(item, raised) if raised and call.when == "call" else None
+    if failed or (raised is None and has_assertion(item)):
+        name = failed or "its assertions"
+        checks.append(Check(name=name, kind="assertion", outcome="fail" if failed else "pass"))
+    claim.verdict, claim.reason, claim.checks = verdicts.judge(checks)
+
+    if raised is None or failed:
+        if not checks:
+            faulty(claim, item, "this claim checks nothing: use `expect` or `assert` in its body")
+    elif call.when != "teardown" and raised.errisinstance(
+        (Inconclusive, NotRun, pytest.skip.Exception)
+    ):
+        if claim.verdict != "fail":  # stopping later does not take back a refutation
+            claim.verdict = "inconclusive" if raised.errisinstance(Inconclusive) else "not-run"
+            claim.reason = str(raised.value)
+    else:
+        claim.verdict, claim.known, claim.changes = "error", False, []
+        claim.reason = str(raised.value)
+        if not raised.errisinstance(EvidenceError):
+            claim.reason = f"{raised.typename}: {claim.reason}"
+
+
+def _failed_assertion(item: pytest.Item, raised: pytest.ExceptionInfo[Any]) -> str | None:
+    """The statement that failed. An assertion inside a library is a crash, and refutes nothing."""
+    if not raised.errisinstance((AssertionError, pytest.fail.Exception)):
+        return None
+    entry = raised.traceback.filter(raised)[-1]
+    if entry.path != item.path and {"site-packages", "dist-packages"} & set(Path(entry.path).parts):
+        return None
+    return str(entry.statement).strip().splitlines()[0]

@@ -1,0 +1,150 @@
+"""The run record: report.json, from which every rendering is made. See docs/reports.md."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct, field
+
+FORMAT = 1
+
+Verdict = Literal["pass", "fail", "inconclusive", "not-run", "error"]
+Outcome = Literal["pass", "fail", "inconclusive", "consistent", "larger", "smaller", "undefined"]
+Unit = Literal["", "%", "pp", "×"]
+
+
+class RecordError(ValueError):
+    """A stored report cannot be used as asked."""
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    """What a study was tested on in this run.
+
+    `key` identifies the data: a baseline applies only where the keys agree. `own` says that data,
+    model and protocol are the source's own, in which case figures decide verdicts.
+    """
+
+    name: str
+    key: str
+    label: str = ""
+    description: str = ""
+    limits: str = ""
+    own: bool = False
+
+
+class Study(Struct, frozen=True, kw_only=True):
+    """A source. Its claims are those whose ids start with `id` and a full stop."""
+
+    id: str
+    citation: str = ""
+    own_data: str = ""
+    evidence: Evidence | None = None
+    untested: tuple[str, ...] = ()
+
+
+class Check(Struct, frozen=True, kw_only=True):
+    """One judged value. Numbers that are not finite are stored as None."""
+
+    name: str
+    kind: Literal["effect", "figure", "precondition", "assertion"]
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    unit: Unit = ""
+    expected: str = ""
+    region: tuple[float | None, float | None] = (None, None)
+    printed: tuple[float, float] | None = None
+    outcome: Outcome
+    decides: bool = True
+    drift: float = 0.0
+
+    @property
+    def refuted(self) -> bool:
+        return self.decides and self.outcome in ("fail", "larger", "smaller")
+
+
+class Claim(Struct, kw_only=True):
+    """One claim on one subject."""
+
+    id: str
+    subject: str | None = None
+    statement: str = ""
+    source: str = ""
+    file: str = ""
+    headline: bool = False
+    audit: bool = False
+    verdict: Verdict
+    reason: str | None = None
+    checks: list[Check] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    data: dict[str, Any] = field(default_factory=dict)
+    min_jaccard: dict[str, float] = field(default_factory=dict)
+    known: bool = False
+    changes: list[str] = field(default_factory=list)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.id, self.subject or ""
+
+    @property
+    def study(self) -> str:
+        return self.id.partition(".")[0]
+
+
+class Stage(Struct, kw_only=True):
+    """Time spent on one kind of work, and how many of its items were computed or reused."""
+
+    seconds: float = 0.0
+    computed: int = 0
+    cached: int = 0
+
+    def add(self, other: "Stage") -> None:
+        self.seconds = round(self.seconds + other.seconds, 2)
+        self.computed += other.computed
+        self.cached += other.cached
+
+
+class Run(Struct, kw_only=True):
+    evidence: str
+    started: str = ""
+    seconds: float = 0.0
+    partial: bool = False
+    commit: str | None = None
+    baseline: str | None = None
+    vanished: list[tuple[str, str]] = field(default_factory=list)
+    provenance: dict[str, str] = field(default_factory=dict)
+    stages: dict[str, Stage] = field(default_factory=dict)
+
+
+class Report(Struct, kw_only=True):
+    format: int
+    run: Run
+    studies: list[Study]
+    claims: list[Claim]
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+
+
+class _Versioned(Struct):
+    format: int
+
+
+def report_file(path: Path) -> Path:
+    """A report may be named by its JSON file or by its folder."""
+    return path if path.suffix == ".json" or path.is_file() else path / "report.json"
+
+
+def read_report(path: Path) -> Report:
+    path = report_file(path)
+    try:
+        text = path.read_text("utf-8-sig")
+        found = msgspec.json.decode(text, type=_Versioned).format
+        if found != FORMAT:
+            raise RecordError(
+                f"{path} has format {found}, and this release reads format {FORMAT}. "
+                "Upgrade pytest-claims."
+            )
+        return msgspec.json.decode(text, type=Report)
+    except (OSError, UnicodeError, msgspec.DecodeError) as error:
+        raise RecordError(f"{path} is not a readable report: {error}") from error

@@ -1,0 +1,136 @@
+import json
+
+import pytest
+
+from pytest_claims.baseline import accept
+from pytest_claims.markdown import write_report
+from pytest_claims.record import read_report
+
+AGAINST = "--claims-baseline=base"
+TWO_SUBJECTS = """
+    @pytest.mark.parametrize("subject", {})
+    @claim("s.one")
+    def test_one(expect, subject):
+        "It holds."
+        expect.effect("e", 1, above=0)
+"""
+
+
+def effect(value, above=0, name="e"):
+    measured = f"Estimate({value}, {value} - 1, {value} + 1)"
+    return f"expect.effect({name!r}, {measured}, above={above}, drift=0.5)"
+
+
+def record(project):
+    project.run()
+    write_report(accept(read_report(project.path / "reports/latest"), None), project.path / "base")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status", "message"),
+    [
+        (effect(5), effect(5.4), 0, "*0 changed*"),
+        (effect(5), effect(5.6), 1, "*'e' moved from 5 to 5.6*"),
+        (effect(5), effect("float('nan')"), 1, "*moved from 5 to undefined*"),
+        (effect(5), effect(5, above=1e-6), 1, "*threshold of 'e' changed*"),
+        (effect(5), effect(5, name="other"), 1, "*'e' is no longer checked*"),
+        (effect(5), "raise NotRun('gone')", 1, "*verdict was pass and is not-run*"),
+        (effect(1.1), effect(0.9), 0, "*inconclusive*s.one*"),
+        (effect(-0.9), effect(-1.1), 1, "fail: refuted*"),
+        (effect(-5), effect(-5), 0, "*1 xfailed*"),
+        (effect(-5), effect(-7), 1, "*moved from -5 to -7*"),
+        (effect(-5), f"{effect(-5)}\n{effect(-5, name='new')}", 1, "*1 failed*"),
+        (effect(-5), f"{effect(-5)}\n1 / 0", 1, "*ZeroDivisionError*"),
+        ("assert 1 > 2", "assert 1 > 2", 0, "*1 xfailed*"),
+        ("assert 1 > 2", "assert 1 < 2", 1, "*verdict was fail and is pass*"),
+        ("assert 1 > 2", "assert 1 > 3", 1, "*1 failed*"),
+        *(
+            (
+                "assert expect.members('m', range(10)) is None",
+                f"assert expect.members('m', range({n})) is None",
+                status,
+                message,
+            )
+            for n, status, message in [(9, 0, "*0 changed*"), (7, 1, "*Jaccard 0.70*")]
+        ),
+    ],
+)
+def test_changes(project, before, after, status, message):
+    project.one_claim(before)
+    record(project)
+    project.one_claim(after)
+    result = project.run(AGAINST)
+    result.stdout.fnmatch_lines([message])
+    assert result.ret == status
+
+
+def test_a_known_failure_stays_a_failure(project):
+    project.one_claim(effect(-5))
+    record(project)
+    assert project.run(AGAINST).ret == 0
+    assert (project.claim["verdict"], project.claim["known"]) == ("fail", True)
+    assert project.run(AGAINST, "--claims-strict").ret == 1
+
+
+def test_a_claim_vanishes_only_from_a_full_run(project):
+    project.write(TWO_SUBJECTS.format(["a", "b"]))
+    record(project)
+    assert project.run(AGAINST, "test_claims.py::test_one[a]").ret == 0
+    assert project.report["run"]["partial"]
+    project.write(TWO_SUBJECTS.format(["a"]))
+    result = project.run(AGAINST)
+    result.stdout.fnmatch_lines(["*gone from this run: s.one?b?."])
+    assert result.ret == 1
+
+
+def test_accept_keeps_what_a_partial_run_skipped_and_drops_what_vanished(project):
+    def accepted():
+        assert project.cli("accept", "reports/latest", "base").ret == 0
+        return [claim.subject for claim in read_report(project.path / "base").claims]
+
+    project.write(TWO_SUBJECTS.format(["x", "y"]))
+    project.run()
+    assert accepted() == ["x", "y"]
+    project.run(AGAINST, "--deselect=test_claims.py::test_one[x]")
+    assert accepted() == ["x", "y"]
+    project.write(TWO_SUBJECTS.format(["y"]))
+    project.run(AGAINST)
+    assert accepted() == ["y"]
+
+
+def test_accept_refuses_an_error(project):
+    project.one_claim("1 / 0")
+    project.run()
+    project.cli("accept", "reports/latest", "base").stderr.fnmatch_lines(["*fix s.one first"])
+    assert not (project.path / "base").exists()
+
+
+def test_a_baseline_for_other_evidence_is_refused(project):
+    declare = (
+        'def pytest_claims_studies(): return [Study(id="s", evidence=Evidence(name="d", key="{}"))]'
+    )
+    project.one_claim(effect(5))
+    project.write(declare.format("old"), "conftest")
+    record(project)
+    project.write(declare.format("new"), "conftest")
+    result = project.run(AGAINST)
+    result.stderr.fnmatch_lines(["*for other evidence*d (old)*d (new)"])
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    project.run()
+    project.cli("accept", "reports/latest", "base").stderr.fnmatch_lines(["*other evidence*"])
+
+
+def test_a_run_never_overwrites_its_baseline(project):
+    project.one_claim(effect(5))
+    record(project)
+    project.run(AGAINST, "--claims-report=base").stderr.fnmatch_lines(["*would overwrite*"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("{", "*not a readable report*"), (json.dumps({"format": 9}), "*Upgrade*")],
+)
+def test_an_unreadable_baseline_is_refused(project, content, message):
+    (project.path / "base.json").write_text(content)
+    project.one_claim(effect(5))
+    project.run("--claims-baseline=base.json").stderr.fnmatch_lines([message])
