@@ -1,0 +1,64 @@
+"""Estimates with 90% intervals. Each end is a one-sided test at 5%."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+TAIL = 0.05
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+
+def cv_mean(cells: ArrayLike, n_folds: int, *, resolution: float = 0.0) -> Estimate:
+    """The mean over cross-validation cells, corrected for their overlap (Nadeau and Bengio, 2003).
+
+    Cells that agree exactly do not make a rate certain, so the interval reaches at least
+    `resolution` to each side.
+    """
+    values = np.asarray(cells, dtype=float)
+    mean = float(values.mean())
+    reach = max(math.sqrt(_inflation(len(values), n_folds) * values.var(ddof=1)), resolution)
+    return Estimate(mean, mean - reach, mean + reach)
+
+
+def cv_ratio(numerators: ArrayLike, denominators: ArrayLike, n_folds: int) -> Estimate:
+    """The ratio of two means over the same cells, with Fieller's interval.
+
+    The interval is unbounded when the denominator cannot be told from zero.
+    """
+    cells = np.array([numerators, denominators], dtype=float)
+    top, bottom = cells.mean(axis=1)
+    spread = np.cov(cells) * _inflation(cells.shape[1], n_folds)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = float(top / bottom)
+    a, b, c = bottom**2 - spread[1, 1], top * bottom - spread[0, 1], top**2 - spread[0, 0]
+    if not a > 0:
+        return Estimate(ratio, -math.inf, math.inf)
+    root = math.sqrt(max(b * b - a * c, 0))
+    return Estimate(ratio, float((b - root) / a), float((b + root) / a))
+
+
+def from_resamples(replicates: ArrayLike) -> Estimate:
+    """The mean of bootstrap replicates, with their percentile interval."""
+    values = np.asarray(replicates, dtype=float)
+    low, high = np.quantile(values, [TAIL, 1 - TAIL], method="weibull")
+    return Estimate(float(values.mean()), float(low), float(high))
+
+
+def from_permutations(observed: float, null: ArrayLike) -> Estimate:
+    """The shifts of the null distribution that a permutation test would not reject."""
+    spread = from_resamples(null)
+    return Estimate(observed, observed - spread.high, observed - spread.low)
+
+
+def _inflation(n_cells: int, n_folds: int) -> float:
+    """The squared half-width of the interval, per unit of variance between cells."""
+    return float(stdtrit(n_cells - 1, 1 - TAIL) ** 2 * (1 / n_cells + 1 / (n_folds - 1)))

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pytest_claims.analysis import specialists
+
+
+def world(rng, follows, n_sets=12):
+    """Three topics in three forms. Five features fire on each form, or on each topic."""
+    rows = np.arange(9 * n_sets).reshape(3, n_sets, 3)
+    features = rng.exponential(size=(rows.size, 80)) * (rng.random((rows.size, 80)) < 0.02)
+    for topic, form in np.ndindex(3, 3):
+        first = 15 * topic + (5 * form if follows == "form" else 0)
+        features[rows[topic, :, form], first : first + 5] += 3 * (rng.random((n_sets, 5)) < 0.8)
+    return features, dict(zip("abc", rows, strict=True))
+
+
+@given(st.integers(0, 10_000), st.sampled_from([4, 8]))
+def test_specialists_equal_the_definition(seed, n_taken):
+    rng = np.random.default_rng(seed)
+    features = rng.integers(1, 5, (40, 30)) * (rng.random((40, 30)) < rng.random(30) / 3) * 1.0
+    topic = rng.permutation(40)[:24].reshape(8, 3)
+    others = np.setdiff1d(np.arange(40), topic)
+    groups = topic[:n_taken].T
+    found = specialists.Contrast(features, topic, 2).specialists(groups)
+    for group, ours in zip(groups, found, strict=True):
+        score = (features[group] > 2).sum(0) - n_taken / 8 * (features[others] > 2).sum(0)
+        mean = features[group].mean(0)
+        ranked = sorted((-score[f], -mean[f], f) for f in range(30) if mean[f] and score[f] >= 0)
+        assert ours[ours >= 0].tolist() == [f for *_, f in ranked[:5]]
+
+
+def test_jaccard():
+    a, b = np.array([[1, 2, 3, 4, 5], [1, -1, -1, -1, -1]]), np.array([[2, 1, 7, -1, -1]])
+    assert specialists.jaccard(a, b).ravel().tolist() == [2 / 6, 1 / 3]
+
+
+def test_the_threshold_leaves_six_features_a_text():
+    features = np.random.default_rng(0).random((50, 200))
+    assert (features > specialists.threshold_for(features)).sum() == 300
+
+
+def test_planted_syntax_is_found():
+    overlap = specialists.overlap(*world(np.random.default_rng(0), "form"), 1)
+    assert overlap.across_forms == 0
+    assert overlap.gap.low > 0.7
+
+
+def test_planted_meaning_is_not_taken_for_syntax():
+    overlap = specialists.overlap(*world(np.random.default_rng(0), "topic"), 1)
+    assert overlap.across_forms == 1
+    assert not overlap.gap.low > 0
+
+
+@pytest.mark.parametrize("n_sets", [22, 67, 222])
+def test_shuffled_forms_pass_no_more_than_chance(n_sets, monkeypatch):
+    monkeypatch.setattr(specialists, "N_PERMUTATIONS", 19)
+    monkeypatch.setattr(specialists, "N_SPLITS", 4)
+    rng, passes = np.random.default_rng(n_sets), 0
+    for _ in range(40):
+        features, topics = world(rng, "form", n_sets)
+        shuffled = {name: rng.permuted(topic, axis=1) for name, topic in topics.items()}
+        shuffled["c"] = shuffled["c"][: n_sets // 3]
+        passes += specialists.overlap(features, shuffled, 1).gap.low > 0
+    assert passes <= 5  # the 98.6th percentile of 40 trials at 5%
+
+
+def test_no_specialists_measure_nothing():
+    features, topics = world(np.random.default_rng(0), "form")
+    assert np.isnan(specialists.overlap(0 * features, topics, 0).gap.value)
