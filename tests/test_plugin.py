@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 HOLDS = 'expect.effect("e", Estimate(2, 1, 3), above=0)'
@@ -183,3 +186,11 @@ def test_progress_shows_through_capture(project):
             assert now
     """)
     project.pytester.runpytest_subprocess().stderr.fnmatch_lines(["*Encoding:  25%*01:30 left*"])
+
+
+def test_the_examples_of_the_docs_run(project):
+    page = (Path(__file__).parent.parent / "docs/claims.md").read_text("utf-8")
+    for name, source in re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL):
+        (project.path / name).write_text(source, "utf-8")
+    project.run().assert_outcomes(passed=1)
+    assert [check["decides"] for check in project.claim["checks"]] == [True, True]

@@ -1,0 +1,1 @@
+"""One test per claim, in a folder per study."""

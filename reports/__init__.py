@@ -1,0 +1,3 @@
+"""Committed reference reports, which are the default baselines."""
+
+BASELINES = ("bundled", "raid-sample")

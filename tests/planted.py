@@ -1,0 +1,53 @@
+"""Synthetic corpora whose activations hold known neurons."""
+
+import zlib
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from pytest_claims.fixtures.neurons.corpus import read_corpus
+
+GENERATORS = {"a-base": ("a", False), "a-chat": ("a", True), "b-base": ("b", False)}
+
+
+@dataclass
+class PlantedEncoder:
+    """Noise, shifted at `neurons[author]`. A text starts with the name of its true author."""
+
+    neurons: dict = field(default_factory=dict)
+    width: int = 100
+    shift: float = 1.5
+    seen: list = field(default_factory=list)
+    name = "planted activations"
+
+    @property
+    def identity(self):
+        return (self.neurons, self.width, self.shift)
+
+    def load(self):
+        return lambda texts: [self.encode(text) for text in texts]
+
+    def encode(self, text):
+        self.seen.append(text)
+        rng = np.random.default_rng(zlib.crc32(text.encode()))
+        row = rng.standard_normal(12 * self.width, dtype=np.float32)
+        row[self.neurons.get(text.split()[0], [])] += self.shift
+        return row.reshape(12, -1)
+
+
+def corpus_rows(n_human, n_machine=None, tag=0):
+    counts = {"human": n_human} | dict.fromkeys(GENERATORS, n_machine or n_human)
+    rows = [
+        (f"{model} text {i} of {tag}", model, f"d{i % 2}", i, *GENERATORS.get(model, ("", "")))
+        for model, n in counts.items()
+        for i in range(n)
+    ]
+    return pd.DataFrame(
+        rows, columns=["generation", "model", "domain", "source_id", "family", "tuned"]
+    )
+
+
+def as_corpus(rows, folder):
+    rows.to_csv(folder / "corpus.csv", index=False)
+    return read_corpus(folder / "corpus.csv")

@@ -1,0 +1,100 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from pytest_claims import EvidenceError, Journal
+from pytest_claims.analysis.intervals import Estimate
+from pytest_claims.fixtures.cache import TEXTS_PER_SHARD, Cache, code_digest
+from pytest_claims.fixtures.neurons.bert import ClsEncoder
+from tests.planted import PlantedEncoder
+
+TEXTS = [f"text {i}" for i in range(300)]
+
+
+def truncate(data):
+    return data[: len(data) // 2]
+
+
+def flip_a_bit(data):
+    middle = len(data) // 2
+    return data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :]
+
+
+def test_each_text_is_encoded_once_and_comes_back_in_place(cache):
+    encoder, wanted = PlantedEncoder(width=2), [*TEXTS[::-1], TEXTS[5]]
+    cache.activations(encoder, TEXTS[:100])
+    found = cache.activations(encoder, wanted)
+    assert sorted(encoder.seen) == sorted(TEXTS)
+    np.testing.assert_array_equal(found, [encoder.encode(text) for text in wanted])
+
+
+def test_another_encoder_misses(cache):
+    cache.activations(PlantedEncoder(width=2), TEXTS)
+    other = PlantedEncoder(width=2, shift=9)
+    cache.activations(other, TEXTS)
+    assert other.seen == TEXTS
+
+
+def test_an_interrupted_run_resumes(cache, tmp_path):
+    class Interrupted(PlantedEncoder):
+        def encode(self, text):
+            if len(self.seen) == TEXTS_PER_SHARD + 10:
+                raise KeyboardInterrupt
+            return super().encode(text)
+
+    with pytest.raises(KeyboardInterrupt):
+        cache.activations(Interrupted(width=2), TEXTS)
+    encoder = PlantedEncoder(width=2)
+    Cache(tmp_path / "cache", Journal()).activations(encoder, TEXTS)
+    assert encoder.seen == TEXTS[TEXTS_PER_SHARD:]
+
+
+def test_concurrent_runs_share_the_work(tmp_path):
+    encoder = PlantedEncoder(width=2)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: Cache(tmp_path, Journal()).activations(encoder, TEXTS), range(3)))
+    assert encoder.seen == TEXTS
+
+
+@pytest.mark.parametrize("damage", [truncate, flip_a_bit, lambda data: b""])
+def test_damaged_files_are_computed_again(cache, damage):
+    def everything():
+        result = cache.result("fit", Estimate, 1, lambda: Estimate(1.5, -np.inf, 2))
+        return result, np.array(cache.activations(PlantedEncoder(width=50), TEXTS[:20])).tolist()
+
+    sound = everything()
+    for path in [*cache.folder.rglob("*.npz"), *cache.folder.rglob("*.gz")]:
+        path.write_bytes(damage(path.read_bytes()))
+    assert everything() == sound
+    assert [stage.cached for stage in cache.journal.stages.values()] == [0, 0]
+
+
+def test_results_are_keyed_by_their_inputs(cache):
+    inputs = [np.arange(3), np.arange(3), np.arange(3.0), np.arange(1, 4)]
+    assert [cache.result("s", int, x, lambda i=i: i) for i, x in enumerate(inputs)] == [0, 0, 2, 3]
+
+
+def test_an_edit_to_any_helper_changes_the_key(tmp_path):
+    (tmp_path / "__init__.py").touch()
+    digests = set()
+    for source in ("TOP = 5", "TOP = 6"):
+        (tmp_path / "helper.py").write_text(source)
+        digests.add(code_digest(str(tmp_path / "__init__.py")))
+    assert len(digests) == 2
+
+
+def test_an_unwritable_cache_is_named(tmp_path):
+    (tmp_path / "a file").touch()
+    with pytest.raises(EvidenceError, match="--claims-cache"):
+        Cache(tmp_path / "a file", Journal()).result("s", int, 1, lambda: 1)
+
+
+def test_a_cache_of_format_1_opens(cache, tmp_path):
+    """Keys and layout are spelled out, since changing either would orphan users' activations."""
+    folder = tmp_path / "cache/v1/activations/6e906d6db7a5004ba15a411fafec7f33"
+    folder.mkdir(parents=True)
+    keys = ["ef28835ad487bdca66388445958199c3", "1e03759f87658fd5a6a4bfd2613a9d8e"]
+    np.savez(folder / "any.npz", keys=keys, ends=[1, 3], values=np.float32([[1], [2], [3]]))
+    found = cache.activations(ClsEncoder(), ["two", "one"])
+    assert [matrix.tolist() for matrix in found] == [[[2], [3]], [[1]]]

@@ -1,0 +1,89 @@
+"""The shipped claims and fixtures through the commands that users type."""
+
+import pytest
+
+from pytest_claims.fixtures.plugin import SHIPPED_CLAIMS
+from tests.planted import corpus_rows
+
+SHIPPED = ("-p", "pytest_claims.fixtures.plugin", "--import-mode=importlib", str(SHIPPED_CLAIMS))
+PLANTED = """
+import pytest
+from pytest_claims.analysis import splits
+from tests.planted import PlantedEncoder
+
+@pytest.fixture(scope="session")
+def cls_encoder():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(splits, "N_RESAMPLES", 19)
+        base = [1, 2, 3]
+        yield PlantedEncoder({"a-chat": [1, 2, 1100, 1101], "a-base": base, "b-base": base})
+"""
+
+
+def test_a_users_corpus_runs_through_and_then_comes_from_the_cache(project):
+    corpus_rows(300).to_csv(project.path / "mine.csv")
+    project.pytester.makepyfile(planted_plugin=PLANTED)
+    project.pytester.syspathinsert()
+    args = (
+        *SHIPPED,
+        "-pplanted_plugin",
+        "--corpus=mine.csv",
+        "--claims-cache=cache",
+        "-k",
+        "not jaccard",
+    )
+    result = project.run(*args)
+    result.stdout.fnmatch_lines(
+        ["neurons: replication on mine.csv (*)", "*pass*neurons.logo (2 pass)"]
+    )
+    cold = project.report
+    assert (result.ret, cold["run"]["evidence"], cold["run"]["baseline"]) == (0, "mine.csv", None)
+    [chat] = [
+        c for c in cold["claims"] if (c["id"], c["subject"]) == ("neurons.stable-set", "a-chat")
+    ]
+    assert {1, 2, 1100, 1101} <= set(chat["data"]["stable_set"])
+    assert "text 1 of" not in str(cold)
+
+    project.run(*args)
+    assert project.report["claims"] == cold["claims"]
+    assert not any(stage["computed"] for stage in project.report["run"]["stages"].values())
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda rows: rows.drop(columns="model"), "no column 'model'"),
+        (lambda rows: rows.query("model == 'human'"), "no machine text"),
+        (
+            lambda rows: rows.query("model != 'human' or domain == 'd0'"),
+            "no human text in the domain 'd1'",
+        ),
+    ],
+)
+def test_a_faulty_corpus_gives_one_message(project, spoil, message):
+    spoil(corpus_rows(10)).to_csv(project.path / "bad.csv")
+    result = project.run(*SHIPPED, "--corpus=bad.csv", "--claims-cache=cache")
+    [line] = filter(None, result.errlines)
+    assert message in line
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert not (project.path / "cache").exists()
+
+
+def test_the_launcher_runs_the_audit_from_anywhere_without_torch(project, monkeypatch):
+    project.pytester.makepyfile(torch="raise SystemExit('torch was imported')")
+    monkeypatch.setenv("PYTHONPATH", str(project.path))
+    assert project.cli("run", "-k", "audit", "-p", "no:cacheprovider").ret == 0
+    claims = project.report["claims"]
+    assert len({claim["id"] for claim in claims}) == 4
+    assert all(claim["audit"] and claim["verdict"] == "pass" for claim in claims)
+
+
+def test_a_users_claim_over_the_shipped_fixtures_has_no_shipped_baseline(project):
+    project.write("""
+        @claim("mine.balanced")
+        def test_balanced(corpus, generator):
+            "Each generator wrote as many texts as the humans."
+            assert len(corpus.by(generator)) == len(corpus.by("human"))
+    """)
+    assert project.cli("run", "test_claims.py").ret == 0
+    assert (len(project.report["claims"]), project.report["run"]["baseline"]) == (6, None)
