@@ -5,17 +5,21 @@ taken to be random, and earlier rows are preferred, so the samples of different 
 as many texts as they can.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import compress
 
+import numpy as np
 import pandas as pd
 
+from pytest_claims.analysis.arrays import Bools, Ints
+
 MOST_PER_CLASS = 3750  # the paper's sample
+_LINE_UPS_KEPT = 2**12
 
 
 def shared_quota(*tables: pd.DataFrame) -> "pd.Series[int]":
     """How many texts of each domain every table can give."""
-    counts = pd.concat([table["domain"].value_counts() for table in tables], axis=1)
-    quota = counts.fillna(0).min(axis=1).sort_index()
+    quota = _domain_counts(tables).min(axis=1)
     return (quota * min(1, MOST_PER_CLASS / max(quota.sum(), 1))).astype(int)
 
 
@@ -46,20 +50,31 @@ def comparable(
 ) -> tuple[list[str], "pd.Series[int]"]:
     """Generators of both regimes to compare at equal domains and N, and their common quota.
 
-    A small generator would cap all the others. So they are dropped one by one, the most limiting
-    first, and the line-up with the most texts in all is kept.
+    A small generator would cap all the others, so this is the line-up with the most texts in all.
+    The search is exhaustive for up to twelve generators, and keeps the best so far beyond that.
     """
+    names = sorted(machines)
+    counts = _domain_counts([humans, *(machines[name] for name in names)]).to_numpy().T
+    offers = np.minimum(counts[1:], counts[0])
+    is_tuned = np.array([tuned[name] for name in names])
 
-    def quota(names: list[str]) -> "pd.Series[int]":
-        return shared_quota(humans, *(machines[name] for name in names))
+    def members(quotas: Ints) -> Bools:
+        return np.asarray((offers >= quotas[:, None]).all(axis=2))
 
-    def n_texts(names: list[str]) -> int:
-        return len(names) * int(quota(names).sum())
+    def best_first(quotas: Ints) -> Ints:
+        able = members(quotas)
+        n_texts = able.sum(axis=1) * np.minimum(quotas.sum(axis=1), MOST_PER_CLASS)
+        both_regimes = (able & is_tuned).any(axis=1) & (able & ~is_tuned).any(axis=1)
+        return quotas[np.lexsort((-n_texts, ~both_regimes))]
 
-    line_ups = [sorted(machines)]
-    while len(last := line_ups[-1]) > 2:
-        smaller = [[name for name in last if name != dropped] for dropped in last]
-        both_regimes = [names for names in smaller if len({tuned[name] for name in names}) == 2]
-        line_ups.append(max(both_regimes, key=n_texts))
-    best = max(line_ups, key=n_texts)
-    return best, quota(best)
+    quotas = counts[:1]
+    for offer in offers:
+        quotas = np.unique(np.vstack([quotas, np.minimum(quotas, offer)]), axis=0)
+        quotas = best_first(quotas)[:_LINE_UPS_KEPT]
+    chosen = list(compress(names, members(quotas[:1])[0]))
+    return chosen, shared_quota(humans, *(machines[name] for name in chosen))
+
+
+def _domain_counts(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    counts = pd.concat([table["domain"].value_counts() for table in tables], axis=1)
+    return counts.fillna(0).astype(int).sort_index()

@@ -3,11 +3,20 @@
 import argparse
 import os
 import sys
+from importlib.resources import files
+from itertools import pairwise
 from pathlib import Path
+from typing import NoReturn
 
 from pytest_claims import baseline
 from pytest_claims.markdown import write_report
 from pytest_claims.record import RecordError, read_report, report_file
+
+# Options whose value, if typed after a space, could be taken for a test path.
+_TAKE_A_VALUE = {
+    *("-c", "-k", "-m", "-p", "--basetemp", "--deselect", "--ignore", "--junitxml", "--rootdir"),
+    *("--claims-baseline", "--claims-cache", "--claims-report", "--corpus", "--pairs"),
+}
 
 
 def main() -> None:
@@ -24,15 +33,32 @@ def main() -> None:
 
     args, rest = parser.parse_known_args()
     if args.command == "run":
-        # -P keeps the current folder, which may be a checkout, from hiding the installed package.
-        plugin = ["-p", "pytest_claims.fixtures.plugin", "--claims-shipped"]
-        os.execv(sys.executable, [sys.executable, "-P", "-m", "pytest", *plugin, *rest])
+        _run(rest)
     if rest:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
         _accept(args.report, report_file(args.baseline))
     except (RecordError, OSError) as error:
         sys.exit(f"pytest-claims: {error}")
+
+
+def _run(arguments: list[str]) -> NoReturn:
+    if not _names_a_path(arguments):
+        shipped = Path(str(files("pytest_claims.claims")))
+        here = f"cache_dir={Path.cwd() / '.pytest_cache'}"
+        arguments = [str(shipped), f"--rootdir={shipped.parent}", "-o", here, *arguments]
+    # -P keeps the current folder, which may be a checkout, from hiding the installed package.
+    command = [sys.executable, "-P", "-m", "pytest", "-p", "pytest_claims.fixtures.plugin"]
+    os.execv(sys.executable, [*command, *arguments])
+
+
+def _names_a_path(arguments: list[str]) -> bool:
+    return any(
+        before not in _TAKE_A_VALUE
+        and not argument.startswith("-")
+        and Path(argument.partition("::")[0]).exists()
+        for before, argument in pairwise(["", *arguments])
+    )
 
 
 def _accept(source: Path, target: Path) -> None:

@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import textwrap
 
 import pytest
 
@@ -41,7 +40,12 @@ def faulty(claim: Claim, item: pytest.Function, problem: str) -> Claim:
 
 def has_assertion(item: pytest.Function) -> bool:
     """Whether the test's own body asserts. Assertions that hold leave no trace at run time."""
-    for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(item.function)))):
+    try:
+        source = inspect.getsource(item.function)
+    except OSError:  # the test was generated
+        return False
+    # A method's source is indented, and dedenting fails if a string in it is not.
+    for node in ast.walk(ast.parse(f"if True:\n{source}" if source[0].isspace() else source)):
         called = ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
         if isinstance(node, ast.Assert) or called.startswith("assert") or called == "raises":
             return True

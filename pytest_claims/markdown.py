@@ -62,7 +62,8 @@ def _detail(finding: summary.Finding) -> Iterator[str]:
     yield "> " + _text(claim.statement + (f" ({claim.source})" if claim.source else ""))
     header = ("Subject", "Verdict", "Check", "Measured", "Expected", "Outcome")
     yield _table(header, [row for result in results for row in _rows(result)])
-    common = [note for note in claim.notes if all(note in r.notes for r in results if r.notes)]
+    ran = [result.notes for result in results if result.verdict != "not-run"] or [[]]
+    common = [note for note in ran[0] if all(note in notes for notes in ran)]
     remarks = list(common)
     for result in results:
         own = [result.reason or "", *(note for note in result.notes if note not in common)]

@@ -46,8 +46,12 @@ def test_an_interrupted_run_resumes(cache, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         cache.activations(Interrupted(width=2), TEXTS)
     encoder = PlantedEncoder(width=2)
-    Cache(tmp_path / "cache", Journal()).activations(encoder, TEXTS)
+    later = Cache(tmp_path / "cache", Journal())
+    for _ in range(2):
+        later.activations(encoder, TEXTS)
     assert encoder.seen == TEXTS[TEXTS_PER_SHARD:]
+    [stage] = later.journal.stages.values()
+    assert (stage.cached, stage.computed) == (TEXTS_PER_SHARD, len(encoder.seen))
 
 
 def test_concurrent_runs_share_the_work(tmp_path):
@@ -67,7 +71,7 @@ def test_damaged_files_are_computed_again(cache, damage):
     for path in [*cache.folder.rglob("*.npz"), *cache.folder.rglob("*.gz")]:
         path.write_bytes(damage(path.read_bytes()))
     assert everything() == sound
-    assert [stage.cached for stage in cache.journal.stages.values()] == [0, 0]
+    assert [stage.computed for stage in cache.journal.stages.values()] == [2, 40]
 
 
 def test_results_are_keyed_by_their_inputs(cache):

@@ -194,3 +194,10 @@ def test_the_examples_of_the_docs_run(project):
         (project.path / name).write_text(source, "utf-8")
     project.run().assert_outcomes(passed=1)
     assert [check["decides"] for check in project.claim["checks"]] == [True, True]
+
+
+def test_a_method_can_be_a_claim(project):
+    body = '        """It\nholds."""\n        assert 1'
+    project.write(f'class TestA:\n    @claim("s.a")\n    def test_a(self):\n{body}')
+    project.run().assert_outcomes(passed=1)
+    assert project.claim["statement"] == "It holds."

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 from hypothesis import given
@@ -58,3 +60,19 @@ def test_a_small_generator_does_not_cap_the_comparison():
     tuned = {"base": False, "chat": True, "tiny": True}
     names, quota = sampling.comparable(table([400, 400]), machines, tuned)
     assert (names, quota.tolist()) == (["base", "chat"], [400, 10])
+
+
+@given(seeds)
+def test_the_line_up_is_the_best_of_all(seed):
+    counts = np.random.default_rng(seed).choice([0, 5, 20, 60, 90], size=(7, 3))
+    counts[:, 0] += 1
+    tuned = {str(i): i % 2 == 0 for i in range(1, 7)}
+    names, quota = sampling.comparable(
+        table(counts[0]), {n: table(counts[int(n)]) for n in tuned}, tuned
+    )
+    assert len(names) * quota.sum() == max(
+        size * counts[[0, *chosen]].min(axis=0).sum()
+        for size in range(2, 7)
+        for chosen in combinations(range(1, 7), size)
+        if len({i % 2 for i in chosen}) == 2
+    )

@@ -2,7 +2,9 @@
 
 import pytest
 
+from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.plugin import SHIPPED_CLAIMS
+from pytest_claims.record import read_report
 from tests.planted import corpus_rows
 
 SHIPPED = ("-p", "pytest_claims.fixtures.plugin", "--import-mode=importlib", str(SHIPPED_CLAIMS))
@@ -73,6 +75,7 @@ def test_the_launcher_runs_the_audit_from_anywhere_without_torch(project, monkey
     project.pytester.makepyfile(torch="raise SystemExit('torch was imported')")
     monkeypatch.setenv("PYTHONPATH", str(project.path))
     assert project.cli("run", "-k", "audit", "-p", "no:cacheprovider").ret == 0
+    assert project.report["run"]["baseline"] == "bundled/report.json"
     claims = project.report["claims"]
     assert len({claim["id"] for claim in claims}) == 4
     assert all(claim["audit"] and claim["verdict"] == "pass" for claim in claims)
@@ -87,3 +90,10 @@ def test_a_users_claim_over_the_shipped_fixtures_has_no_shipped_baseline(project
     """)
     assert project.cli("run", "test_claims.py").ret == 0
     assert (len(project.report["claims"]), project.report["run"]["baseline"]) == (6, None)
+
+
+def test_the_raid_report_recovers_the_authors_neurons():
+    claims = read_report(SHIPPED_CLAIMS.parent / "reports/raid-sample").claims
+    found = {c.subject: c.data.get("stable_set") for c in claims if c.id == "neurons.stable-set"}
+    for generator in ("gpt4", "mistral-chat"):
+        assert len(set(found[generator]) & set(published.GENERATORS[generator].stable_set)) >= 8

@@ -1,5 +1,6 @@
 """The BERT paper's four headline claims, on activations computed here."""
 
+import math
 from statistics import fmean
 
 import pytest
@@ -84,6 +85,8 @@ def test_flip_ratio(experiments: Experiments, generator: str, expect: Expect) ->
     expect.note(
         f"{selected} of targets flip, against {random}. On shuffled labels the ratio is {null}."
     )
+    if patching.ratio.high == math.inf:
+        expect.note("Random sets flip too few texts to put an interval on the ratio.")
     expect.record(patching=patching, on_shuffled_labels=shuffled.patching)
 
 
