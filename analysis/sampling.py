@@ -46,12 +46,16 @@ def matched(
 
 
 def comparable(
-    humans: pd.DataFrame, machines: Mapping[str, pd.DataFrame], tuned: Mapping[str, bool]
+    humans: pd.DataFrame,
+    machines: Mapping[str, pd.DataFrame],
+    tuned: Mapping[str, bool],
+    fewest: int = 0,
 ) -> tuple[list[str], "pd.Series[int]"]:
     """Generators of both regimes to compare at equal domains and N, and their common quota.
 
-    A small generator would cap all the others, so this is the line-up with the most texts in all.
-    The search is exhaustive for up to twelve generators, and keeps the best so far beyond that.
+    A small generator would cap all the others, so this is the line-up with the most texts in all,
+    of those that leave `fewest` a class. The search is exhaustive for up to twelve generators, and
+    keeps the best so far beyond that.
     """
     names = sorted(machines)
     counts = _domain_counts([humans, *(machines[name] for name in names)]).to_numpy().T
@@ -65,7 +69,7 @@ def comparable(
         able = members(quotas)
         n_texts = able.sum(axis=1) * np.minimum(quotas.sum(axis=1), MOST_PER_CLASS)
         both_regimes = (able & is_tuned).any(axis=1) & (able & ~is_tuned).any(axis=1)
-        return quotas[np.lexsort((-n_texts, ~both_regimes))]
+        return quotas[np.lexsort((-n_texts, quotas.sum(axis=1) < fewest, ~both_regimes))]
 
     quotas = counts[:1]
     for offer in offers:

@@ -87,7 +87,8 @@ def compare_probes(sample: Sample) -> None:
     print(
         f"  L1: Jaccard with liblinear at tol 1e-4 and 1e-6: mean {np.mean(jaccards, 0).round(3)}, "
         f"least {np.min(jaccards, 0).round(3)}\n"
-        f"      objective at most {max(excesses):+.5%}, {seconds[0] / (set_up + our_l1):.0f}× as fast\n"
+        f"      objective at most {max(excesses):+.5%}, "
+        f"{seconds[0] / (set_up + our_l1):.0f}× as fast\n"
         f"  L2: {seconds[1] / (set_up + our_l2):.0f}× as fast as newton-cg; flips by score and "
         f"by copying into scikit-learn's probe: {np.sum(flips, axis=0)}"
     )

@@ -60,6 +60,9 @@ def test_a_small_generator_does_not_cap_the_comparison():
     tuned = {"base": False, "chat": True, "tiny": True}
     names, quota = sampling.comparable(table([400, 400]), machines, tuned)
     assert (names, quota.tolist()) == (["base", "chat"], [400, 10])
+    machines["tiny"] = table([300, 50])
+    assert len(sampling.comparable(table([400, 400]), machines, tuned)[0]) == 3
+    assert len(sampling.comparable(table([400, 400]), machines, tuned, fewest=350)[0]) == 2
 
 
 @given(seeds)
