@@ -1,5 +1,6 @@
 """What fixtures tell the user and the report: progress, time per stage and provenance."""
 
+import shutil
 import sys
 import time
 from collections import defaultdict
@@ -44,6 +45,9 @@ class Journal:
                 desc=f"{stage} ({detail})" if detail else stage,
                 bar_format=_BAR if on_screen else f"\n{_BAR} ",
                 position=int(on_screen),
+                # A container's terminal may report no size, and tqdm would then draw nothing.
+                nrows=20,
+                ncols=shutil.get_terminal_size().columns if on_screen else None,
                 leave=False,
                 delay=1 if on_screen else 5,
                 mininterval=0.2 if on_screen else 20,
