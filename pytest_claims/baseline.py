@@ -32,7 +32,8 @@ def changes(old: Claim, new: Claim) -> list[str]:
     """What moved by more than the baseline's own tolerances allow."""
     found = [*_changed_checks(old, new), *_changed_sets(old, new)]
     # A verdict may tip over while every value stays within its tolerance.
-    turned = {c.kind for c in new.checks if (c.name, c.outcome) not in _outcomes(old)}
+    outcomes = {(check.name, check.outcome) for check in old.checks}
+    turned = {check.kind for check in new.checks if (check.name, check.outcome) not in outcomes}
     tipped = not found and turned and "assertion" not in turned
     if old.verdict != new.verdict and not tipped:
         found.insert(0, f"the verdict was {old.verdict} and is {new.verdict}")
@@ -57,10 +58,6 @@ def accept(report: Report, baseline: Report | None) -> Report:
         studies=studies,
         claims=[replace(claim, known=False, changes=[]) for claim in claims],
     )
-
-
-def _outcomes(claim: Claim) -> set[tuple[str, str]]:
-    return {(check.name, check.outcome) for check in claim.checks}
 
 
 def _changed_checks(old: Claim, new: Claim) -> Iterator[str]:

@@ -122,6 +122,10 @@ class Report(Struct, kw_only=True):
     studies: list[Study]
     claims: list[Claim]
 
+    @property
+    def judged_nothing(self) -> bool:
+        return all(claim.verdict == "not-run" for claim in self.claims)
+
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
 

@@ -61,7 +61,7 @@ class Recorder:
         if not self.claims and not vanished:
             return
         self.report = self._assemble(session, vanished)
-        sound = not vanished and any(claim.verdict != "not-run" for claim in self.report.claims)
+        sound = not (vanished or self.report.judged_nothing)
         try:
             write_report(self.report, self.folder)
             shown = Path(self.config.getoption("claims_report"), "report.md")

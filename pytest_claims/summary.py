@@ -65,7 +65,7 @@ def alerts(report: Report) -> Iterator[str]:
     """What a reader must know of the run as a whole."""
     if report.run.partial:
         yield "Partial run: claims that were not selected or not reached are not listed."
-    if all(claim.verdict == "not-run" for claim in report.claims):
+    if report.judged_nothing:
         yield "This run judged nothing."
     if vanished := report.run.vanished:
         names = ", ".join(f"{id}[{subject}]" if subject else id for id, subject in vanished)
