@@ -97,3 +97,15 @@ def test_the_raid_report_recovers_the_authors_neurons():
     found = {c.subject: c.data.get("stable_set") for c in claims if c.id == "neurons.stable-set"}
     for generator in ("gpt4", "mistral-chat"):
         assert len(set(found[generator]) & set(published.GENERATORS[generator].stable_set)) >= 8
+
+
+def test_a_claims_own_parameters_replace_only_the_subject_of_that_name(project):
+    project.write("""
+        @pytest.mark.parametrize("generator_kind", ["any"])
+        @pytest.mark.parametrize(argnames="n, family", argvalues=[(1, "gpt2")])
+        @claim("mine.subjects")
+        def test_subjects(corpus, generator, generator_kind, n, family):
+            "Both are in the corpus."
+            assert generator in corpus.generators and family in corpus.families
+    """)
+    project.run("-p", "pytest_claims.fixtures.plugin").assert_outcomes(passed=6)
