@@ -15,26 +15,30 @@ class NotConverged(ArithmeticError):
 
 @dataclass(frozen=True)
 class Design:
-    """`columns` is the matrix transposed, (n_features, n_rows); the rest have a row per fit.
+    """`columns` is the matrix transposed, (n_features, n_rows).
 
-    `columns` is standardised over all rows, but only so that float32 sums are accurate: `mean` and
-    `scale` restate each fit's own standardisation on top of it, so no test row informs a fit.
-    `counts` says how often each row is in a fit's training set.
+    It is standardised by the `centre` and `spread` of all rows, but only so that float32 sums are
+    accurate: `mean` and `scale` restate each fit's own standardisation on top of it, so no test
+    row informs a fit. `counts` says how often each row is in a fit's training set.
     """
 
     columns: Floats
     counts: Floats
     mean: Floats
     scale: Floats
+    centre: Floats
+    spread: Floats
 
     @classmethod
     def of(cls, X: Floats, counts: Ints | Bools) -> "Design":
         if not np.isfinite(X).all():
             raise ValueError("the activations hold NaN or infinity")
         columns = np.array(X.T, dtype=np.float32, order="C")
-        columns -= columns.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
+        centre = columns.mean(axis=1, dtype=np.float64).astype(np.float32)
+        columns -= centre[:, None]
         spread = np.sqrt(np.einsum("ij,ij->i", columns, columns) / len(X))
-        columns /= np.where(spread > 0, spread, 1)[:, None]
+        spread[spread == 0] = 1
+        columns /= spread[:, None]
 
         shares = counts / counts.sum(axis=1, keepdims=True)
         mean, square = np.empty((2, len(counts), len(columns)))
@@ -45,14 +49,5 @@ class Design:
         variance = square - mean**2
         # What is left of a constant column's variance is rounding error.
         scale = np.sqrt(np.where(variance > 1e-10 * square, variance, 1))
-        return cls(columns, *(array.astype(np.float32) for array in (counts, mean, scale)))
-
-    def restricted(self, fit: int, features: Ints) -> "Design":
-        """One fit on some of the features."""
-        one = slice(fit, fit + 1)
-        return Design(
-            self.columns[features],
-            self.counts[one],
-            self.mean[one, features],
-            self.scale[one, features],
-        )
+        arrays = (counts, mean, scale, centre, spread)
+        return cls(columns, *(array.astype(np.float32) for array in arrays))

@@ -1,79 +1,47 @@
-"""The paper's experiments on one sample, under the sound protocol of docs/neurons.md."""
+"""What the cells of one sample select, and how well they detect (paper §4)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_claims.analysis import patching, splits
-from pytest_claims.analysis.arrays import Advance, Bools, Floats, Ints, unwatched
+from pytest_claims.analysis import overlap, splits
+from pytest_claims.analysis.arrays import Advance, Ints, unwatched
+from pytest_claims.analysis.cells import Cell, Sample, stable_set
 from pytest_claims.analysis.design import Design
-from pytest_claims.analysis.evaluator import Probes, evaluate
-from pytest_claims.analysis.intervals import Estimate, cv_mean, cv_ratio
-from pytest_claims.analysis.selector import Selection, penalty_for, select
-from pytest_claims.analysis.splits import N_FOLDS
-
-CHANCE = 0.5
-STABLE_SHARE = 0.8  # 12 of 15 cells
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Activations (n_texts, n_neurons), and per text: is it a machine's, its domain, its source."""
-
-    X: Floats
-    labels: Bools
-    domains: Ints
-    sources: Ints
-
-    def held_out(self) -> Bools:
-        return splits.held_out(self.labels, self.domains, self.sources)
-
-
-@dataclass(frozen=True)
-class Accuracy:
-    """Balanced accuracy of the probe on all neurons, and of one on each cell's own selection."""
-
-    full: Estimate
-    sparse: Estimate
-    ratio: Estimate
-    ratio_above_chance: Estimate
-    mean_selected: float
-
-
-@dataclass(frozen=True)
-class Patching:
-    """Machine donors into human targets. Rates are shares of all targets."""
-
-    selected_rate: float
-    random_rate: float
-    ratio: Estimate
-    net_excess: Estimate
+from pytest_claims.analysis.evaluator import evaluate
+from pytest_claims.analysis.metrics import Accuracy, Performance
+from pytest_claims.analysis.patching import Patching, patch_selections
+from pytest_claims.analysis.selector import each_selection, penalty_for, select
 
 
 @dataclass(frozen=True)
 class Detection:
     n_texts: int
     n_neurons: int
+    n_layers: int
     stable_set: list[int]
-    accuracy: Accuracy
+    n_ever_selected: int
+    fold_jaccard: float
+    performance: Performance
     patching: Patching
 
+    @property
+    def accuracy(self) -> Accuracy:
+        return self.performance.accuracy
 
-def detect(sample: Sample, advance: Advance = unwatched) -> Detection:
-    """Selection, evaluation and patching in each of the 15 cells."""
-    test = sample.held_out()
-    design = Design.of(sample.X, ~test)
-    selections = select(design, sample.labels, penalty_for(len(sample.X)))
-    advance(0.3)
-    probes = evaluate(design, sample.labels)
-    advance(0.7)
+
+def detect(sample: Sample, cells: Sequence[Cell]) -> Detection:
+    sets = [cell.selection.features.tolist() for cell in cells]
     return Detection(
         n_texts=len(sample.X),
         n_neurons=sample.X.shape[1],
-        stable_set=stable_set(selections),
-        accuracy=_accuracy(design, sample.labels, test, selections, probes),
-        patching=_patching(design, sample, test, selections, probes),
+        n_layers=sample.n_layers,
+        stable_set=stable_set([cell.selection for cell in cells]),
+        n_ever_selected=len(set().union(*sets)),
+        fold_jaccard=overlap.mean_between(overlap.jaccards(sets, sets)),
+        performance=Performance.of(cells),
+        patching=patch_selections(sample, cells),
     )
 
 
@@ -89,62 +57,33 @@ def stable_sets(
     return found
 
 
-def transfer(
-    sample: Sample, trainable: Bools, testable: Bools, advance: Advance = unwatched
-) -> Accuracy:
-    """Train on `trainable` rows and test on `testable` ones (paper §7).
-
-    The two share their human texts, so each cell also holds out a fifth of the sources.
-    """
-    held_out = sample.held_out()
-    design = Design.of(sample.X, trainable & ~held_out)
-    selections = select(design, sample.labels, penalty_for(int(trainable.sum())))
-    advance(0.3)
-    probes = evaluate(design, sample.labels)
-    advance(0.7)
-    return _accuracy(design, sample.labels, testable & held_out, selections, probes)
+def reselect(
+    sample: Sample, counts: Ints, n_texts: int, advance: Advance = unwatched
+) -> list[list[int]]:
+    """The selection on each row of `counts`, at the C for a sample of `n_texts`."""
+    found = []
+    for one in each_selection(Design.of(sample.X, counts), sample.labels, penalty_for(n_texts)):
+        found.append(one.features.tolist())
+        advance(1 / len(counts))
+    return found
 
 
-def stable_set(selections: Sequence[Selection]) -> list[int]:
-    votes = np.bincount(np.concatenate([selection.features for selection in selections]))
-    return np.flatnonzero(votes / len(selections) >= STABLE_SHARE).tolist()
+def select_on_halves(sample: Sample, advance: Advance = unwatched) -> overlap.Halves:
+    """Selections on halves that share no source, unlike cells, which share most of their rows."""
+    counts = splits.halves(sample.sources).reshape(-1, len(sample.X))
+    found = reselect(sample, counts.astype(int), len(sample.X) // 2, advance)
+    return overlap.Halves(found[0::2], found[1::2], sample.X.shape[1], sample.n_layers)
 
 
-def _accuracy(
-    design: Design, labels: Bools, test: Bools, selections: list[Selection], probes: Probes
-) -> Accuracy:
-    def balanced(scores: Floats) -> Floats:
+def on_fixed_sets(
+    sample: Sample, sets: Sequence[Sequence[int]], advance: Advance = unwatched
+) -> list[float]:
+    """Cross-validated accuracy of an evaluator on each given set of neurons."""
+    test, labels, found = sample.held_out(), sample.labels, []
+    for neurons in sets:
+        scores = evaluate(Design.of(sample.X[:, neurons], ~test), labels).scores
         right = ((scores > 0) == labels) & test
         recalls = [(right & side).sum(1) / (test & side).sum(1) for side in (labels, ~labels)]
-        return np.asarray(np.mean(recalls, axis=0))
-
-    refits = [evaluate(design.restricted(i, s.features), labels) for i, s in enumerate(selections)]
-    full, sparse = balanced(probes.scores), balanced(np.vstack([r.scores for r in refits]))
-    return Accuracy(
-        full=cv_mean(full, N_FOLDS),
-        sparse=cv_mean(sparse, N_FOLDS),
-        ratio=cv_ratio(sparse, full, N_FOLDS),
-        ratio_above_chance=cv_ratio(sparse - CHANCE, full - CHANCE, N_FOLDS),
-        mean_selected=float(np.mean([len(selection.features) for selection in selections])),
-    )
-
-
-def _patching(
-    design: Design, sample: Sample, test: Bools, selections: list[Selection], probes: Probes
-) -> Patching:
-    selected, random = [], []
-    for rows, selection, w, scores in zip(
-        test, selections, probes.weights, probes.scores, strict=True
-    ):
-        pairs = patching.pair_up(rows & ~sample.labels, rows & sample.labels, sample.domains)
-        controls = patching.random_sets(len(w), len(selection.features))
-        selected.append(patching.flips(design.columns, w, scores, selection.features[None], *pairs))
-        random.append(patching.flips(design.columns, w, scores, controls, *pairs))
-    rates = np.array([[flips.towards for flips in cells] for cells in (selected, random)])
-    excess = [s.net - r.net for s, r in zip(selected, random, strict=True)]
-    return Patching(
-        selected_rate=float(rates[0].mean()),
-        random_rate=float(rates[1].mean()),
-        ratio=cv_ratio(rates[0], rates[1], N_FOLDS),
-        net_excess=cv_mean(excess, N_FOLDS, resolution=1 / np.sum(~sample.labels)),
-    )
+        found.append(float(np.mean(recalls)))
+        advance(1 / len(sets))
+    return found

@@ -25,6 +25,8 @@ def cv_mean(cells: ArrayLike, n_folds: int, *, resolution: float = 0.0) -> Estim
     """
     values = np.asarray(cells, dtype=float)
     mean = float(values.mean())
+    if len(values) == 1:
+        return Estimate(mean, -math.inf, math.inf)
     reach = max(math.sqrt(_inflation(len(values), n_folds) * values.var(ddof=1)), resolution)
     return Estimate(mean, mean - reach, mean + reach)
 
@@ -36,9 +38,11 @@ def cv_ratio(numerators: ArrayLike, denominators: ArrayLike, n_folds: int) -> Es
     """
     cells = np.array([numerators, denominators], dtype=float)
     top, bottom = cells.mean(axis=1)
-    spread = np.cov(cells) * _inflation(cells.shape[1], n_folds)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = float(top / bottom)
+    if cells.shape[1] == 1:
+        return Estimate(ratio, -math.inf, math.inf)
+    spread = np.cov(cells) * _inflation(cells.shape[1], n_folds)
     a, b, c = bottom**2 - spread[1, 1], top * bottom - spread[0, 1], top**2 - spread[0, 0]
     if not a > 0:
         return Estimate(ratio, -math.inf, math.inf)
@@ -57,6 +61,21 @@ def from_permutations(observed: float, null: ArrayLike) -> Estimate:
     """The shifts of the null distribution that a permutation test would not reject."""
     spread = from_resamples(null)
     return Estimate(observed, observed - spread.high, observed - spread.low)
+
+
+def from_jackknife(observed: float, left_out: ArrayLike) -> Estimate:
+    """From the statistic's values with each of several independent units left out in turn."""
+    values = np.asarray(left_out, dtype=float)
+    reach = float(stdtrit(len(values) - 1, 1 - TAIL) * math.sqrt((len(values) - 1) * values.var()))
+    return Estimate(observed, observed - reach, observed + reach)
+
+
+def clustered_mean(values: ArrayLike, clusters: ArrayLike) -> Estimate:
+    """The mean of values that are independent only between clusters, such as sources."""
+    _, owner = np.unique(clusters, return_inverse=True)
+    sums, sizes = np.bincount(owner, np.asarray(values, dtype=float)), np.bincount(owner)
+    left_out = (sums.sum() - sums) / (sizes.sum() - sizes)
+    return from_jackknife(float(sums.sum() / sizes.sum()), left_out)
 
 
 def _inflation(n_cells: int, n_folds: int) -> float:

@@ -4,28 +4,52 @@ Overwriting some of a target's columns with a donor's moves its score by the dif
 those columns contribute to each. Nothing is copied, and BERT is not run again.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from pytest_claims.analysis.arrays import Bools, Floats, Ints
+from pytest_claims.analysis.cells import Cell, Sample, cell_mean, cell_ratio
+from pytest_claims.analysis.intervals import Estimate
 
 N_PAIRINGS = 20
 N_RANDOM_SETS = 20
 SEED = 42
+SWEEP = {"1": 1, "2": 2, "5": 5, "10": 10, "20": 20, "50": 50, "full": None}
 
 
 @dataclass(frozen=True)
-class Flips:
-    """Shares of the targets whose prediction moves to the donor's class, and away from it."""
+class Patching:
+    """The selection against a control. Rates are shares of all targets."""
 
-    towards: float
-    away: float
+    selected_rate: float
+    random_rate: float
+    ratio: Estimate
+    net_excess: Estimate
+    cell_rates: list[float]
 
-    @property
-    def net(self) -> float:
-        return self.towards - self.away
+
+class Patcher:
+    """A cell's test rows, paired up. Forward, machine texts are the donors."""
+
+    def __init__(self, sample: Sample, cell: Cell, *, forward: bool = True) -> None:
+        self.X, self.cell, self.forward = sample.X, cell, forward
+        is_donor, domains = sample.labels[cell.rows] == forward, sample.domains[cell.rows]
+        self.targets, self.donors = pair_up(~is_donor, is_donor, domains)
+        self.domains = domains[self.targets]
+        self.before = cell.scores[cell.rows[self.targets]]
+
+    def scores(self, sets: Ints) -> Floats:
+        """After patching each row of `sets`: shape (n_sets, n_pairings, n_targets)."""
+        parts = self.cell.contributions(self.X, sets)
+        return np.asarray(self.before + parts[:, self.donors] - parts[:, None, self.targets])
+
+    def moves(self, sets: Ints) -> Ints:
+        """1 where the prediction goes to the donor's class, and -1 where it leaves it."""
+        change = (self.scores(sets) > 0).astype(np.int8) - (self.before > 0)
+        return change if self.forward else -change
 
 
 def pair_up(is_target: Bools, is_donor: Bools, domains: Ints) -> tuple[Ints, Ints]:
@@ -44,22 +68,48 @@ def pair_up(is_target: Bools, is_donor: Bools, domains: Ints) -> tuple[Ints, Int
     return targets, donors
 
 
-def random_sets(n_features: int, size: int) -> Ints:
+def random_sets(n_features: int, size: int, seed: int = SEED) -> Ints:
     """The authors' control sets, which do not exclude selected neurons: shape (20, size)."""
-    return _permutations(n_features)[:, :size]
+    return _permutations(n_features, seed)[:, :size]
 
 
-def flips(
-    columns: Floats, weights: Floats, scores: Floats, sets: Ints, targets: Ints, donors: Ints
-) -> Flips:
-    """The mean over `sets` (a row each) and pairings. Donors are the class with positive scores."""
-    contributions = np.array([weights[features] @ columns[features] for features in sets])
-    patched = scores[targets] + contributions[:, donors] - contributions[:, None, targets]
-    before, after = scores[targets] > 0, patched > 0
-    return Flips(float((after & ~before).mean()), float((before & ~after).mean()))
+def compare(
+    sample: Sample, patchers: Sequence[Patcher], controls: Sequence[Ints], k: int | None = None
+) -> Patching:
+    """In each cell, the top `k` of the selection against the first `k` of its control sets."""
+    moves = [
+        [patcher.moves(sets[:, :k]) for sets in (patcher.cell.selection.features[None], control)]
+        for patcher, control in zip(patchers, controls, strict=True)
+    ]
+    towards = np.array([[(side == 1).mean() for side in cell] for cell in moves]).T
+    excess = [selected.mean() - control.mean() for selected, control in moves]
+    return Patching(
+        selected_rate=float(towards[0].mean()),
+        random_rate=float(towards[1].mean()),
+        ratio=cell_ratio(*towards),
+        net_excess=cell_mean(excess, resolution=1 / np.sum(sample.labels != patchers[0].forward)),
+        cell_rates=towards[0].tolist(),
+    )
+
+
+def patch_selections(sample: Sample, cells: Sequence[Cell], *, fresh: bool = False) -> Patching:
+    """Forward, against the authors' random sets or against `fresh` ones in each cell."""
+    controls = [_control(cell, SEED + 1 + i if fresh else SEED) for i, cell in enumerate(cells)]
+    return compare(sample, [Patcher(sample, cell) for cell in cells], controls)
+
+
+def sweep(sample: Sample, cells: Sequence[Cell], *, forward: bool) -> dict[str, Patching]:
+    """Table 13. A selection smaller than k is patched whole."""
+    patchers = [Patcher(sample, cell, forward=forward) for cell in cells]
+    controls = [_control(cell, SEED) for cell in cells]
+    return {name: compare(sample, patchers, controls, k) for name, k in SWEEP.items()}
+
+
+def _control(cell: Cell, seed: int) -> Ints:
+    return random_sets(len(cell.weights), len(cell.selection.features), seed)
 
 
 @cache
-def _permutations(n_features: int) -> Ints:
-    rng = np.random.RandomState(SEED)
+def _permutations(n_features: int, seed: int) -> Ints:
+    rng = np.random.RandomState(seed)
     return np.array([rng.permutation(n_features) for _ in range(N_RANDOM_SETS)])

@@ -17,10 +17,10 @@ MOST_PER_CLASS = 3750  # the paper's sample
 _LINE_UPS_KEPT = 2**12
 
 
-def shared_quota(*tables: pd.DataFrame) -> "pd.Series[int]":
-    """How many texts of each domain every table can give."""
+def shared_quota(*tables: pd.DataFrame, most: int = MOST_PER_CLASS) -> "pd.Series[int]":
+    """How many texts of each domain every table can give, up to `most` in all."""
     quota = _domain_counts(tables).min(axis=1)
-    return (quota * min(1, MOST_PER_CLASS / max(quota.sum(), 1))).astype(int)
+    return (quota * min(1, most / max(quota.sum(), 1))).astype(int)
 
 
 def take(table: pd.DataFrame, quota: "pd.Series[int]", partners: pd.DataFrame) -> pd.DataFrame:

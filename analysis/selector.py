@@ -5,7 +5,7 @@ a few columns at a time, and optimality is checked on all columns for all fits i
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +29,9 @@ class Selection:
     intercept: float
 
 
+_NOTHING = Selection(np.empty(0, dtype=int), np.empty(0), 0.0)
+
+
 def penalty_for(n_texts: int) -> float:
     """The paper's C of 0.005 at 7,500 texts, at the same penalty per text."""
     return 0.005 * 7500 / n_texts
@@ -40,20 +43,29 @@ def select(design: Design, labels: Bools, C: float) -> list[Selection]:
 
 def each_selection(design: Design, labels: Bools, C: float) -> Iterator[Selection]:
     """Fits share most of their rows, so the first one's answer is a good start for the others."""
-    nothing = Selection(np.empty(0, dtype=int), np.empty(0), 0.0)
-    [first] = _solve(design, range(1), labels, C, nothing)
+    [first] = _solve(design, {0: _NOTHING}, labels, C)
     yield first
     others = range(1, len(design.counts))
     for start in range(0, len(others), _FITS_TOGETHER):
-        yield from _solve(design, others[start : start + _FITS_TOGETHER], labels, C, first)
+        fits = others[start : start + _FITS_TOGETHER]
+        yield from _solve(design, dict.fromkeys(fits, first), labels, C)
+
+
+def paths(
+    design: Design, labels: Bools, Cs: Sequence[float], fits: range
+) -> Iterator[list[Selection]]:
+    """These fits at each of the rising `Cs`. Each starts from its own answer at the one before."""
+    found = [_NOTHING] * len(fits)
+    for C in Cs:
+        yield (found := _solve(design, dict(zip(fits, found, strict=True)), labels, C))
 
 
 def _solve(
-    design: Design, fits: range, labels: Bools, C: float, start: Selection
+    design: Design, starts: dict[int, Selection], labels: Bools, C: float
 ) -> list[Selection]:
     """Grow each fit's working set by its worst violators, until no column has cause to enter."""
-    found = dict.fromkeys(fits, start)
-    entering = {fit: np.empty(0, dtype=np.intp) for fit in fits}
+    found = dict(starts)
+    entering = {fit: np.empty(0, dtype=np.intp) for fit in starts}
     for _ in range(_MOST_STEPS):
         pending = list(entering)
         residuals = np.empty((len(pending), len(labels)), dtype=np.float32)

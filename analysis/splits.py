@@ -1,4 +1,6 @@
-"""Cross-validation cells and bootstrap samples that keep a source's texts together."""
+"""Cross-validation cells and resamples. All but the authors' keep a source's texts together."""
+
+import warnings
 
 import numpy as np
 
@@ -7,6 +9,7 @@ from pytest_claims.analysis.arrays import Bools, Ints
 N_FOLDS = 5
 SEEDS = (42, 123, 456)
 N_RESAMPLES = 100
+N_HALVINGS = 10
 
 
 def held_out(labels: Bools, domains: Ints, sources: Ints) -> Bools:
@@ -25,6 +28,38 @@ def held_out(labels: Bools, domains: Ints, sources: Ints) -> Bools:
         fold[order] = np.arange(len(first)) % N_FOLDS
         cells += [fold[owner] == k for k in range(N_FOLDS)]
     return np.array(cells)
+
+
+def held_out_by_row(labels: Bools, domains: Ints) -> Bools:
+    """The authors' 15 cells, which are stratified by class and domain and ignore sources."""
+    from sklearn.model_selection import StratifiedKFold
+
+    strata, cells = 2 * domains + labels, []
+    for seed in SEEDS:
+        folds = StratifiedKFold(N_FOLDS, shuffle=True, random_state=seed)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The least populated class")  # a small domain
+            cells += [np.isin(range(len(strata)), test) for _, test in folds.split(strata, strata)]
+    return np.array(cells)
+
+
+def held_out_once(labels: Bools) -> Bools:
+    """The authors' three 80/20 splits for Table 9."""
+    from sklearn.model_selection import train_test_split
+
+    rows = np.arange(len(labels))
+    tests = (train_test_split(rows, test_size=0.2, stratify=labels, random_state=s) for s in SEEDS)
+    return np.array([np.isin(rows, test) for _, test in tests])
+
+
+def halves(sources: Ints) -> Bools:
+    """Ten ways to cut the sources in two: shape (10, 2, n_rows).
+
+    A source falls on the same side in every sample, so the first half of one generator's sample
+    shares no text with the second half of another's.
+    """
+    coins = np.random.default_rng(SEEDS[0]).random((sources.max() + 1, N_HALVINGS)) < 0.5
+    return np.stack([coins[sources].T, ~coins[sources].T], axis=1)
 
 
 def source_counts(sources: Ints) -> Ints:

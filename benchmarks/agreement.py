@@ -16,12 +16,12 @@ from transformers import BertModel
 
 from pytest_claims.analysis import patching
 from pytest_claims.analysis.arrays import Floats
+from pytest_claims.analysis.cells import Sample, cross_validate
 from pytest_claims.analysis.design import Design
-from pytest_claims.analysis.detection import Sample
 from pytest_claims.analysis.evaluator import evaluate
 from pytest_claims.analysis.selector import penalty_for, select
 from pytest_claims.fixtures.checkpoints import BERT
-from pytest_claims.fixtures.neurons.bert import ClsEncoder
+from pytest_claims.fixtures.neurons.encoder import ClsEncoder
 
 T = TypeVar("T")
 
@@ -55,10 +55,10 @@ def compare_probes(sample: Sample) -> None:
     X, y, test, C = sample.X, sample.labels, sample.held_out(), penalty_for(len(sample.X))
     design, set_up = timed(lambda: Design.of(X, ~test))
     selections, our_l1 = timed(lambda: select(design, y, C))
-    probes, our_l2 = timed(lambda: evaluate(design, y))
+    _, our_l2 = timed(lambda: evaluate(design, y))
 
     jaccards, excesses, flips, seconds = [], [], [], np.zeros(2)
-    for rows, ours, w, scores in zip(test, selections, probes.weights, probes.scores, strict=True):
+    for rows, ours, cell in zip(test, selections, cross_validate(sample, "sound"), strict=True):
         Z = StandardScaler().fit(X[~rows]).transform(X).astype(float)
         l1 = LogisticRegression(l1_ratio=1, solver="liblinear", C=C, max_iter=1000, random_state=0)
         l2 = LogisticRegression(solver="newton-cg", tol=1e-8)
@@ -81,8 +81,8 @@ def compare_probes(sample: Sample) -> None:
             patched = Z[targets]
             patched[:, ours.features] = Z[np.ix_(pairing, ours.features)]
             copied += np.sum(l2.predict(patched) & ~before)
-        rate = patching.flips(design.columns, w, scores, ours.features[None], targets, donors)
-        flips.append((round(rate.towards * donors.size), copied))
+        moves = patching.Patcher(sample, cell).moves(ours.features[None])
+        flips.append((np.sum(moves == 1), copied))
 
     print(
         f"  L1: Jaccard with liblinear at tol 1e-4 and 1e-6: mean {np.mean(jaccards, 0).round(3)}, "

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pytest_claims import Journal
 from pytest_claims.fixtures.cache import DEFAULT_FOLDER, Cache
-from pytest_claims.fixtures.neurons.bert import ClsEncoder
 from pytest_claims.fixtures.neurons.corpus import BUNDLED_CORPUS, read_corpus
+from pytest_claims.fixtures.neurons.encoder import ClsEncoder
 from pytest_claims.fixtures.neurons.experiments import Experiments
 
 

@@ -17,9 +17,9 @@ from pytest_claims.analysis import specialists
 from pytest_claims.claims.neurons import test_headline as claims
 from pytest_claims.fixtures.neurons.corpus import HUMAN
 from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.plugin import SAE_LAYER
 from pytest_claims.fixtures.sae.dictionary import Dictionary, training_texts
 from pytest_claims.fixtures.sae.pairs import BUNDLED_PAIRS, read_pairs
+from pytest_claims.fixtures.sae.plugin import SAE_LAYER
 from pytest_claims.fixtures.sae.residuals import ResidualEncoder
 from pytest_claims.fixtures.sae.training import Recipe
 from pytest_claims.verdicts import judge

@@ -1,7 +1,16 @@
 """Each claim of a paper is a pytest test."""
 
-from pytest_claims.expect import EvidenceError, Expect, Inconclusive, NotRun
+from pytest_claims.expect import EvidenceError, Expect, Inconclusive, NotAsked, NotRun
 from pytest_claims.journal import Journal
 from pytest_claims.record import Evidence, Study
 
-__all__ = ["Evidence", "EvidenceError", "Expect", "Inconclusive", "Journal", "NotRun", "Study"]
+__all__ = [
+    "Evidence",
+    "EvidenceError",
+    "Expect",
+    "Inconclusive",
+    "Journal",
+    "NotAsked",
+    "NotRun",
+    "Study",
+]

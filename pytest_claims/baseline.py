@@ -50,7 +50,9 @@ def accept(report: Report, baseline: Report | None) -> Report:
             raise RecordError(f"{conflict}. Name another folder, or delete the old baseline.")
         studies = list({s.id: s for s in [*baseline.studies, *studies]}.values())
         kept = [claim for claim in baseline.claims if claim.key not in run.vanished]
-        claims = list({c.key: c for c in [*kept, *claims]}.values())
+        asked = {claim.id for claim in [*kept, *claims] if claim.asked}
+        merged = {c.key: c for c in [*kept, *claims] if c.asked or c.id not in asked}
+        claims = sorted(merged.values(), key=lambda claim: claim.key)
         run = replace(run, partial=run.partial and baseline.run.partial)
     return replace(
         report,

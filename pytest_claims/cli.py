@@ -16,6 +16,7 @@ from pytest_claims.record import RecordError, read_report, report_file
 _TAKE_A_VALUE = {
     *("-c", "-k", "-m", "-p", "--basetemp", "--deselect", "--ignore", "--junitxml", "--rootdir"),
     *("--claims-baseline", "--claims-cache", "--claims-report", "--corpus", "--pairs"),
+    *("--claims-attacked", "--claims-encoder", "--claims-raid-url"),
 }
 
 
@@ -65,5 +66,6 @@ def _accept(source: Path, target: Path) -> None:
     report = read_report(source)
     updated = baseline.accept(report, read_report(target) if target.exists() else None)
     write_report(updated, target.parent, target.name)
-    kept = len(updated.claims) - len(report.claims)
-    print(f"{target}: {len(report.claims)} results accepted, {kept} kept")
+    offered = {(claim.key, claim.asked) for claim in report.claims}
+    accepted = sum((claim.key, claim.asked) in offered for claim in updated.claims)
+    print(f"{target}: {accepted} results accepted, {len(updated.claims) - accepted} kept")

@@ -1,17 +1,22 @@
 """The checks that a claim makes. See docs/claims.md."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, Literal, SupportsFloat
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, SupportsFloat, cast
 
 import msgspec
 
 from pytest_claims.formatting import Interval, number, span
-from pytest_claims.record import Check, Outcome, Unit
+from pytest_claims.record import Cell, Check, Outcome, Table, Unit
 
 
 class NotRun(Exception):
     """The evidence has nothing to test the claim on. The message says how to run it."""
+
+
+class NotAsked(NotRun):
+    """The claim runs only on request. Its entry in a baseline is neither compared nor replaced."""
 
 
 class Inconclusive(Exception):
@@ -23,6 +28,9 @@ class EvidenceError(Exception):
 
 
 Measurement = Interval | SupportsFloat
+Row = Mapping[str, Measurement | str | None]
+
+_UNIT_IN_NAME = re.compile(r"(.*?)(?: \[(%|pp|×)\])?", re.DOTALL)
 
 
 class Expect:
@@ -33,6 +41,7 @@ class Expect:
         self.checks: list[Check] = []
         self.notes: list[str] = []
         self.data: dict[str, Any] = {}
+        self.tables: dict[str, Table] = {}
         self.min_jaccard: dict[str, float] = {}
 
     def effect(
@@ -70,6 +79,7 @@ class Expect:
         rel: float | None = None,
         abs: float | None = None,
         definitions: Iterable[float] = (),
+        decides: bool = True,
         unit: Unit = "",
         drift: float | None = None,
     ) -> None:
@@ -77,6 +87,7 @@ class Expect:
 
         Where the source's definition is unknown, `definitions` holds the values under the other
         plausible ones. Any value in their range may then agree, and the figure never decides.
+        Nor does it with `decides=False`, for a value got by another method than the source's.
         """
         __tracebackhide__ = True
         if (rel is None) == (abs is None):
@@ -111,7 +122,7 @@ class Expect:
                 region=(_finite(floor), _finite(ceiling)),
                 printed=(float(first), float(last)),
                 outcome=outcome,
-                decides=self.figures_decide and not is_guess,
+                decides=self.figures_decide and decides and not is_guess,
                 drift=_drift(drift, value, low, high),
             )
         )
@@ -124,6 +135,15 @@ class Expect:
         """Values for the claim's `data`: anything JSON holds, dataclasses and NumPy arrays."""
         as_json = msgspec.json.encode(data, enc_hook=_from_array)
         self.data.update(msgspec.json.decode(as_json))
+
+    def table(self, title: str, rows: Iterable[Row]) -> None:
+        """Add rows to a table of the report. A column's name may end in its unit: `Recall [%]`."""
+        table = self.tables.setdefault(title, Table(title=title, units={}, rows=[]))
+        for row in rows:
+            table.rows.append({})
+            for heading, value in row.items():
+                name, unit = cast(re.Match[str], _UNIT_IN_NAME.fullmatch(heading)).groups("")
+                table.units[name], table.rows[-1][name] = cast(Unit, unit), _cell(value)
 
     def members(self, name: str, items: Iterable[int | str], *, min_jaccard: float = 0.8) -> None:
         """Record a set in `data`. It has drifted once it overlaps the baseline's by less."""
@@ -181,6 +201,13 @@ def _unpack(measured: Measurement) -> tuple[float, float | None, float | None]:
     if isinstance(measured, Interval):
         return float(measured.value), float(measured.low), float(measured.high)
     return float(measured), None, None
+
+
+def _cell(content: Measurement | str | None) -> Cell:
+    if content is None or isinstance(content, str):
+        return content
+    value, low, high = map(_finite, _unpack(content))
+    return (value, low, high) if isinstance(content, Interval) else value
 
 
 def _finite(value: float | None) -> float | None:

@@ -3,7 +3,7 @@
 import math
 from typing import Protocol, runtime_checkable
 
-from pytest_claims.record import Check, Unit
+from pytest_claims.record import Cell, Check, Unit
 
 
 @runtime_checkable
@@ -29,7 +29,13 @@ def number(value: float | None, unit: Unit = "") -> str:
 
 def estimate(measured: Interval | Check, unit: Unit = "") -> str:
     """The value, with its interval in brackets unless that is absent or wholly unbounded."""
-    value, low, high = (number(x, unit) for x in (measured.value, measured.low, measured.high))
+    return cell((measured.value, measured.low, measured.high), unit)
+
+
+def cell(content: Cell, unit: Unit = "") -> str:
+    if not isinstance(content, tuple):
+        return number(content, unit) if isinstance(content, float) else content or ""
+    value, low, high = (number(x, unit) for x in content)
     if low == high == "undefined":
         return value
     return f"{value} [{low.replace('undefined', '-∞')}, {high.replace('undefined', '∞')}]"

@@ -16,3 +16,8 @@ def pytest_claims_studies(config: pytest.Config) -> Sequence[Study] | None:
 @pytest.hookspec(firstresult=True)
 def pytest_claims_baseline(config: pytest.Config, studies: Sequence[Study]) -> Path | None:
     """Name the baseline to use when `--claims-baseline` is not given."""
+
+
+@pytest.hookspec(firstresult=True)
+def pytest_claims_audit_baseline(config: pytest.Config) -> Path | None:
+    """Name a report for the audit claims that the baseline lacks. They use no evidence."""

@@ -11,7 +11,7 @@ import pytest
 
 from pytest_claims import baseline, verdicts
 from pytest_claims.declaration import declared_claim, faulty, has_assertion
-from pytest_claims.expect import EvidenceError, Expect, Inconclusive, NotRun
+from pytest_claims.expect import EvidenceError, Expect, Inconclusive, NotAsked, NotRun
 from pytest_claims.files import typed_path
 from pytest_claims.journal import Journal
 from pytest_claims.record import Check, Claim, RecordError, Report, Stage, Study, read_report
@@ -38,6 +38,7 @@ class Judge:
         self.baseline_path: Path | None = None
         self.baseline: Report | None = None
         self.recorded: dict[tuple[str, str], Claim] = {}
+        self.audits: dict[tuple[str, str], Claim] = {}
         capture = config.pluginmanager.getplugin("capturemanager")
         self.journal = Journal(capture.global_and_fixture_disabled if capture else nullcontext)
 
@@ -52,12 +53,11 @@ class Judge:
         elif named != "none":
             self.baseline_path = typed_path(config, named)
         if self.baseline_path is not None:
-            try:
-                self.baseline = read_report(self.baseline_path)
-            except RecordError as error:
-                raise pytest.UsageError(f"--claims-baseline: {error}") from error
-            self.recorded = {claim.key: claim for claim in self.baseline.claims}
+            self.baseline = _read_baseline(self.baseline_path)
+            self.recorded = {claim.key: claim for claim in self.baseline.claims if claim.asked}
             self._refuse_other_evidence()
+        if named != "none" and (path := config.hook.pytest_claims_audit_baseline(config=config)):
+            self.audits = {claim.key: claim for claim in _read_baseline(path).claims if claim.audit}
 
     def _declare(self, studies: Sequence[Study]) -> None:
         for study in studies:
@@ -98,7 +98,8 @@ class Judge:
             return report
         claim = item.stash[CLAIM]
         _reach_verdict(claim, item, call)
-        if claim.verdict != "error" and (old := self.recorded.get(claim.key)):
+        old = self.recorded.get(claim.key) or self.audits.get(claim.key)
+        if old and claim.asked and claim.verdict != "error":
             claim.known = baseline.is_known_failure(old, claim)
             claim.changes = baseline.changes(old, claim)
         self._set_outcome(report, claim, item, call.excinfo)
@@ -143,10 +144,18 @@ class Judge:
                 report.wasxfail = f"known failure: {claim.reason}"
 
 
+def _read_baseline(path: Path) -> Report:
+    try:
+        return read_report(path)
+    except RecordError as error:
+        raise pytest.UsageError(f"--claims-baseline: {error}") from error
+
+
 def _reach_verdict(claim: Claim, item: pytest.Function, call: pytest.CallInfo[None]) -> None:
     expect, raised = item.stash[EXPECT], call.excinfo
     checks = list(expect.checks)
     claim.notes, claim.data, claim.min_jaccard = expect.notes, expect.data, expect.min_jaccard
+    claim.tables = list(expect.tables.values())
     failed = _failed_assertion(item, raised) if raised and call.when == "call" else None
     if failed or (raised is None and has_assertion(item)):
         name = failed or "its assertions"
@@ -161,7 +170,7 @@ def _reach_verdict(claim: Claim, item: pytest.Function, call: pytest.CallInfo[No
     ):
         if claim.verdict != "fail":  # stopping later does not take back a refutation
             claim.verdict = "inconclusive" if raised.errisinstance(Inconclusive) else "not-run"
-            claim.reason = str(raised.value)
+            claim.reason, claim.asked = str(raised.value), not raised.errisinstance(NotAsked)
     else:
         claim.verdict, claim.known, claim.changes = "error", False, []
         claim.reason = str(raised.value)

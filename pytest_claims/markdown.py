@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pytest_claims import summary
 from pytest_claims.files import write_atomically
+from pytest_claims.formatting import cell
 from pytest_claims.record import Claim, Report, Study
 from pytest_claims.verdicts import measured
 
@@ -14,6 +15,7 @@ _LEGEND = (
     "**figure** asks whether the printed number is right, and decides a verdict only on the "
     "source's own data, model and protocol."
 )
+_MOST_ROWS_UNFOLDED = 24
 _AUDIT = "These check the sources against their own published numbers. They replicate nothing."
 
 
@@ -70,6 +72,26 @@ def _detail(finding: summary.Finding) -> Iterator[str]:
         own += [f"changed since the baseline: {change}" for change in result.changes]
         remarks += [f"{result.subject}: {r}" if result.subject else r for r in own if r]
     yield _list(remarks)
+    for title in dict.fromkeys(table.title for result in results for table in result.tables):
+        yield from _data_table(title, results)
+
+
+def _data_table(title: str, results: list[Claim]) -> Iterator[str]:
+    """The subjects' tables of this title, as one."""
+    parts = [(r.subject, table) for r in results for table in r.tables if table.title == title]
+    columns = list(dict.fromkeys(name for _, table in parts for name in table.units))
+    rows = [
+        [subject or "", *(cell(row.get(name), table.units.get(name, "")) for name in columns)]
+        for subject, table in parts
+        for row in table.rows
+    ]
+    first = 0 if any(subject for subject, _ in parts) else 1
+    body = _table(["Subject", *map(_text, columns)][first:], [row[first:] for row in rows])
+    yield f"#### {_text(title)}"
+    if len(rows) > _MOST_ROWS_UNFOLDED:
+        yield f"<details><summary>{len(rows)} rows</summary>\n\n{body}\n\n</details>"
+    elif rows:
+        yield body
 
 
 def _rows(result: Claim) -> Iterator[Sequence[str]]:

@@ -11,6 +11,7 @@ FORMAT = 1
 Verdict = Literal["pass", "fail", "inconclusive", "not-run", "error"]
 Outcome = Literal["pass", "fail", "inconclusive", "consistent", "larger", "smaller", "undefined"]
 Unit = Literal["", "%", "pp", "×"]
+Cell = str | float | tuple[float | None, float | None, float | None] | None
 
 
 class RecordError(ValueError):
@@ -63,6 +64,14 @@ class Check(Struct, frozen=True, kw_only=True):
         return self.decides and self.outcome in ("fail", "larger", "smaller")
 
 
+class Table(Struct, frozen=True, kw_only=True):
+    """A cell is text, a number, or a value with the ends of its interval."""
+
+    title: str
+    units: dict[str, Unit]
+    rows: list[dict[str, Cell]]
+
+
 class Claim(Struct, kw_only=True):
     """One claim on one subject."""
 
@@ -75,9 +84,11 @@ class Claim(Struct, kw_only=True):
     audit: bool = False
     verdict: Verdict
     reason: str | None = None
+    asked: bool = True
     checks: list[Check] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     data: dict[str, Any] = field(default_factory=dict)
+    tables: list[Table] = field(default_factory=list)
     min_jaccard: dict[str, float] = field(default_factory=dict)
     known: bool = False
     changes: list[str] = field(default_factory=list)

@@ -90,7 +90,9 @@ class Recorder:
 
     def _missing(self) -> list[Claim]:
         ran = {claim.key for claim in self.claims.values()}
-        return [claim for key, claim in self.judge.recorded.items() if key not in ran]
+        not_asked = {claim.id for claim in self.claims.values() if not claim.asked}
+        recorded = self.judge.recorded.values()
+        return [claim for claim in recorded if claim.key not in ran and claim.id not in not_asked]
 
     def _vanished(self) -> list[tuple[str, str]]:
         paths = [(self.config.invocation_params.dir / arg).resolve() for arg in self.config.args]

@@ -9,6 +9,7 @@ from pytest_claims.formatting import span
 from pytest_claims.record import Check, Claim, Report, Study, Verdict
 
 _EFFECT = {"pass": "holds", "fail": "refuted", "inconclusive": "not settled"}
+_MOST_FIGURES = 3
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,14 @@ class Finding:
         for check in checks:
             if check.kind == "figure":
                 figures[check.name].append(check)
-        parts += [_against(same) for same in figures.values()]
+        shown = list(figures.values())
+        if len(shown) > _MOST_FIGURES:  # then the ones that disagree say most
+            shown = [same for same in shown if any(c.outcome != "consistent" for c in same)]
+        parts += map(_against, shown[:_MOST_FIGURES])
+        if n_more := len(shown[_MOST_FIGURES:]):
+            parts.append(f"{n_more} more figure(s) differ")
+        if n_agreeing := len(figures) - len(shown):
+            parts.append(f"{n_agreeing} figure(s) agree")
         aside = figures and not any(c.decides for same in figures.values() for c in same)
         return "; ".join(parts) + (" (figures do not decide here)" if aside else "")
 
@@ -53,7 +61,7 @@ def findings(report: Report, study: Study, *, audit: bool) -> list[Finding]:
     for claim in report.claims:
         if claim.study == study.id and claim.audit == audit:
             by_id[claim.id].append(claim)
-    return [Finding(results) for results in by_id.values()]
+    return sorted(map(Finding, by_id.values()), key=lambda f: (not f.first.headline, f.first.file))
 
 
 def title(study: Study) -> str:
@@ -70,10 +78,11 @@ def alerts(report: Report) -> Iterator[str]:
     if vanished := report.run.vanished:
         names = ", ".join(f"{id}[{subject}]" if subject else id for id, subject in vanished)
         yield f"In the baseline but gone from this run: {names}."
-    if report.run.baseline:
-        changed = sum(bool(claim.changes) for claim in report.claims)
-        known = sum(claim.known for claim in report.claims)
-        yield f"Baseline {report.run.baseline}: {changed} changed, {known} known to fail."
+    changed = sum(bool(claim.changes) for claim in report.claims)
+    known = sum(claim.known for claim in report.claims)
+    if report.run.baseline or changed or known:
+        name = report.run.baseline or "of the audit"
+        yield f"Baseline {name}: {changed} changed, {known} known to fail."
 
 
 def _against(same: list[Check]) -> str:

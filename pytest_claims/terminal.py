@@ -2,6 +2,7 @@
 
 import shutil
 import textwrap
+from collections import defaultdict
 
 import pytest
 
@@ -19,17 +20,32 @@ def summarise(report: Report, reporter: pytest.TerminalReporter) -> None:
         printable = "".join(c if c.isprintable() else " " for c in text)
         margin = " " * indent
         for line in textwrap.wrap(
-            printable, width, initial_indent=margin, subsequent_indent=margin, max_lines=4
+            printable,
+            width,
+            initial_indent=margin,
+            subsequent_indent=margin,
+            max_lines=8,
+            break_on_hyphens=False,
         ):
             reporter.line(line, **markup)
 
     def list_findings(found: list[summary.Finding], *, in_full: bool) -> None:
-        listed = [f for f in found if in_full or f.first.headline or f.verdict != "pass"]
-        for finding in listed:
+        briefly = defaultdict(list)
+        for finding in found:
+            is_news = any(
+                r.changes or r.verdict == "error" or (r.verdict == "fail" and not r.known)
+                for r in finding.results
+            )
+            if not (in_full or is_news or finding.first.headline):
+                briefly[finding.verdict if finding.first.asked else "not asked for"].append(finding)
+                continue
             counts = f" ({finding.counts})" if len(finding.results) > 1 else ""
             colour = {_COLOURS.get(finding.verdict, "yellow"): True}
             write(f"{finding.verdict:<13}{finding.first.id}{counts}", 2, **colour)
             write(finding.gist, 4)
+        for verdict, same in sorted(briefly.items()):
+            if verdict != "pass":
+                write(f"{verdict}: {', '.join(finding.first.id for finding in same)}", 2)
 
     reporter.section("claims")
     for study in report.studies:

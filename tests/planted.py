@@ -28,6 +28,12 @@ class PlantedEncoder:
     def load(self):
         return lambda texts: [self.encode(text) for text in texts]
 
+    def as_read(self, texts):
+        return list(texts)
+
+    def patched(self, texts, edits):
+        return np.where(np.isnan(edits), [self.encode(text) for text in texts], edits)
+
     def encode(self, text):
         self.seen.append(text)
         rng = np.random.default_rng(zlib.crc32(text.encode()))

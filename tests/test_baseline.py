@@ -134,3 +134,35 @@ def test_an_unreadable_baseline_is_refused(project, content, message):
     (project.path / "base.json").write_text(content)
     project.one_claim(effect(5))
     project.run("--claims-baseline=base.json").stderr.fnmatch_lines([message])
+
+
+def test_a_claim_that_was_not_asked_for_neither_differs_nor_replaces_its_entry(project):
+    def stored():
+        return [(c.subject, c.verdict) for c in read_report(project.path / "base").claims]
+
+    unasked = TWO_SUBJECTS.format(["none"]).replace("expect.effect(", "raise NotAsked(", 1)
+    other = """
+    @claim("s.two")
+    def test_two():
+        "It holds."
+        assert True
+    """
+    project.write(unasked.replace(", above=0", "") + other)
+    record(project)
+    for source, n_accepted in [(TWO_SUBJECTS.format(["a", "b"]), 3), (unasked, 1)]:
+        project.write(source.replace('NotAsked("e", 1, above=0)', "NotAsked()") + other)
+        assert project.run(AGAINST).ret == 0
+        assert not project.report["run"]["partial"]
+        result = project.cli("accept", "reports/latest", "base")
+        result.stdout.fnmatch_lines([f"*{n_accepted} results accepted, {3 - n_accepted} kept"])
+        assert stored() == [("a", "pass"), ("b", "pass"), (None, "pass")]
+
+
+def test_a_report_from_before_tables_opens(project):
+    project.one_claim(effect(5))
+    record(project)
+    path = project.path / "base/report.json"
+    older = json.loads(path.read_text())
+    del older["claims"][0]["tables"], older["claims"][0]["asked"]
+    path.write_text(json.dumps(older))
+    assert project.run(AGAINST).ret == 0

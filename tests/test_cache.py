@@ -6,7 +6,7 @@ import pytest
 from pytest_claims import EvidenceError, Journal
 from pytest_claims.analysis.intervals import Estimate
 from pytest_claims.fixtures.cache import TEXTS_PER_SHARD, Cache, code_digest
-from pytest_claims.fixtures.neurons.bert import ClsEncoder
+from pytest_claims.fixtures.neurons.encoder import ClsEncoder
 from tests.planted import PlantedEncoder
 
 TEXTS = [f"text {i}" for i in range(300)]

@@ -1,19 +1,22 @@
-"""The shipped claims, on planted truth, on null data and on the authors' own numbers."""
+"""The headline claims, on planted truth, on null data and on the authors' own numbers."""
 
 from types import SimpleNamespace as Stub
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from pytest_claims import Expect, NotRun
 from pytest_claims.analysis import splits
-from pytest_claims.analysis.detection import Accuracy, Detection, Patching
 from pytest_claims.analysis.intervals import Estimate
-from pytest_claims.analysis.layers import last_layer_share
+from pytest_claims.analysis.metrics import Accuracy
+from pytest_claims.analysis.patching import Patching
 from pytest_claims.claims.neurons import test_headline as headline
 from pytest_claims.fixtures.neurons import published
-from pytest_claims.fixtures.neurons.corpus import RAID_GENERATORS
+from pytest_claims.fixtures.neurons.corpus import RAID_GENERATORS, Generator, twins_among
 from pytest_claims.fixtures.neurons.experiments import Experiments, LayerContrast
+from pytest_claims.fixtures.neurons.judging import Side
+from pytest_claims.fixtures.neurons.runs import Run
 from pytest_claims.verdicts import judge
 from tests.planted import GENERATORS, PlantedEncoder, as_corpus, corpus_rows
 
@@ -22,7 +25,7 @@ EARLY, MIDDLE, LAST = [3, 150, 420], [530, 610, 777], [1101, 1150, 1199]
 
 def verdict(claim, *args, own=False):
     expect = Expect(figures_decide=own)
-    claim(*args, expect)
+    claim(*args, Side.all(args[0], None, expect), expect)
     return judge(expect.checks)[0]
 
 
@@ -112,31 +115,39 @@ def test_the_authors_numbers_pass_the_figure_checks(known_subject):
     def exact(value):
         return Estimate(value, value, value)
 
+    def run(name):
+        patching = Patching(0, 0, exact(published.flip_ratios("forward")[name].value), sure, [])
+        found = Stub(n_texts=7500, n_neurons=9216, stable_set=published.stable_set(name))
+        found.patching, found.accuracy = patching, Accuracy(sure, sure, sure, sure, 1)
+        own = Mock(Run, detection=found, layout=published.LAYOUT, rows=range(7500))
+        own.stable_sets.return_value, own.shuffled_detection.return_value = [[], []], found
+        return own
+
+    def passes(claim, stub, *subject):
+        subject = subject if known_subject else ["other"] * len(subject)
+        return verdict(claim, stub, *subject, own=True) == "pass"
+
     sure = exact(0.9)
-    for name, released in published.GENERATORS.items():
-        rates = released.selected_flip_rate, released.random_flip_rate
-        patching = Patching(*rates, exact(rates[0] / rates[1]), sure)
-        found = Detection(
-            7500, 9216, released.stable_set, Accuracy(sure, sure, sure, sure, 1), patching
-        )
-        stub = Stub(detection=lambda _, found=found: found, stable_sets=lambda *_: [[], []])
-        stub.shuffled_detection = stub.detection
-        for claim in (headline.test_stable_set, headline.test_flip_ratio):
-            assert verdict(claim, stub, name if known_subject else "other", own=True) == "pass"
+    runs = {name: run(name) for name in published.GENERATORS}
+    for name, own in runs.items():
+        stub = Stub(run=lambda _, r=own: r, detection=lambda _, r=own: r.detection, is_bert=True)
+        assert passes(headline.test_stable_set, stub, name)
+        assert passes(headline.test_flip_ratio, stub, name)
+    for name, (sparse, full) in published.logo_accuracies().items():
+        accuracy = Accuracy(sure, sure, exact(sparse / full), sure, 1)
+        assert passes(headline.test_logo, Stub(transfer=lambda _, a=accuracy: a), name)
+    stub = Stub(line_up=lambda: runs, regimes=lambda _: (published.TUNED, published.BASE))
+    stub.layer_contrast = lambda: LayerContrast([], [], 7500, {}, {}, sure, {})
+    assert passes(headline.test_layer_12, stub)
 
-    for name, released in published.FAMILIES.items():
-        ratio = exact(released.sparse_accuracy / released.full_accuracy)
-        stub = Stub(transfer=lambda _, ratio=ratio: Accuracy(sure, sure, ratio, sure, 1))
-        assert (
-            verdict(headline.test_logo, stub, name if known_subject else "other", own=True)
-            == "pass"
-        )
 
-    shares = {n: last_layer_share(g.stable_set, 9216) for n, g in published.GENERATORS.items()}
-    tuned, base = (
-        [n for n in shares if RAID_GENERATORS[n].tuned is side] for side in (True, False)
-    )
-    contrast = LayerContrast(tuned, base, 7500, {"all": sure}, shares, sure, {})
-    assert (
-        verdict(headline.test_layer_12, Stub(layer_contrast=lambda: contrast), own=True) == "pass"
-    )
+def test_twins_are_told_by_name_or_by_being_alone_in_their_family():
+    assert twins_among(RAID_GENERATORS) == {
+        "cohere-chat": "cohere",
+        "mistral-chat": "mistral",
+        "mpt-chat": "mpt",
+    }
+    assert not twins_among({name: RAID_GENERATORS[name] for name in ("gpt2", "gpt4")})
+    mine = {"raw": Generator("a", False), "helpful": Generator("a", True)}
+    mine |= {"b": Generator("b", None), "b-chat": Generator("b", True)}
+    assert twins_among(mine) == {"helpful": "raw"}

@@ -201,3 +201,32 @@ def test_a_method_can_be_a_claim(project):
     project.write(f'class TestA:\n    @claim("s.a")\n    def test_a(self):\n{body}')
     project.run().assert_outcomes(passed=1)
     assert project.claim["statement"] == "It holds."
+
+
+def test_the_subjects_tables_are_joined_and_their_text_stays_text(project):
+    project.write("""
+        @pytest.mark.parametrize("subject", ["a", "b"])
+        @claim("s.one")
+        def test_one(expect, subject):
+            "It holds."
+            expect.effect("e", 1, above=0)
+            expect.table("Rates", [{"x | <y>": "*" + subject, "Rate [%]": Estimate(0.5, 0.4, 0.6)}])
+            expect.table("Rates", [{"Rate [%]": float("nan"), "n": 1200}])
+    """)
+    project.run()
+    assert project.report["claims"][0]["tables"] == [
+        {
+            "title": "Rates",
+            "units": {"x | <y>": "", "Rate": "%", "n": ""},
+            "rows": [{"x | <y>": "*a", "Rate": [0.5, 0.4, 0.6]}, {"Rate": None, "n": 1200}],
+        }
+    ]
+    assert (
+        r"""
+| Subject | x \| \<y\> | Rate | n |
+| --- | --- | --- | --- |
+| a | \*a | 50% \[40%, 60%\] |  |
+| a |  |  | 1,200 |
+| b | \*b |"""
+        in project.markdown
+    )

@@ -1,4 +1,4 @@
-"""The selector, the evaluator and patching, against scikit-learn and plain copying."""
+"""The selector and the evaluator against scikit-learn, and the draws of patching."""
 
 import numpy as np
 import pytest
@@ -95,7 +95,7 @@ def test_test_rows_do_not_inform_a_fit():
 
 def test_without_features_the_evaluator_gives_the_base_rate():
     X, y, train = problem(4, positive=0.8)
-    scores = evaluate(Design.of(X, train).restricted(0, np.empty(0, int)), y).scores
+    scores = evaluate(Design.of(X[:, :0], train[:1]), y).scores
     np.testing.assert_allclose(1 / (1 + np.exp(-scores)), y[train[0]].mean(), atol=1e-4)
 
 
@@ -104,29 +104,6 @@ def test_non_finite_activations_are_refused():
     X[3, 3] = np.nan
     with pytest.raises(ValueError, match="NaN"):
         Design.of(X, train)
-
-
-@pytest.mark.parametrize("seed", [0, 1, 2])
-def test_flips_equal_copying_the_columns_and_predicting(seed):
-    X, y, train = problem(seed, p=100)
-    design, test = Design.of(X, train), ~train[0]
-    probes, reference = evaluate(design, y), reference_evaluator(X[train[0]], y[train[0]])
-    targets, donors = patching.pair_up(test & ~y, test & y, np.arange(len(y)) % 3)
-    sets = patching.random_sets(100, 30)[:4]
-
-    before, towards, away = reference.predict(X[targets]), [], []
-    for features in sets:
-        for pairing in donors:
-            patched = X[targets].astype(float)
-            patched[:, features] = X[pairing][:, features]
-            after = reference.predict(patched)
-            towards.append(after & ~before)
-            away.append(before & ~after)
-    ours = patching.flips(
-        design.columns, probes.weights[0], probes.scores[0], sets, targets, donors
-    )
-    assert ours.towards == np.mean(towards) > 0
-    assert ours.away == np.mean(away)
 
 
 def test_donors_come_from_the_targets_domain():

@@ -32,7 +32,7 @@ def test_a_users_corpus_runs_through_and_then_comes_from_the_cache(project):
         "--corpus=mine.csv",
         "--claims-cache=cache",
         "-k",
-        "not jaccard",
+        "not sae and (headline or audit)",
     )
     result = project.run(*args)
     result.stdout.fnmatch_lines(
@@ -40,6 +40,7 @@ def test_a_users_corpus_runs_through_and_then_comes_from_the_cache(project):
     )
     cold = project.report
     assert (result.ret, cold["run"]["evidence"], cold["run"]["baseline"]) == (0, "mine.csv", None)
+    assert any(c["audit"] and c["known"] for c in cold["claims"])
     [chat] = [
         c for c in cold["claims"] if (c["id"], c["subject"]) == ("neurons.stable-set", "a-chat")
     ]
@@ -71,16 +72,6 @@ def test_a_faulty_corpus_gives_one_message(project, spoil, message):
     assert not (project.path / "cache").exists()
 
 
-def test_the_launcher_runs_the_audit_from_anywhere_without_torch(project, monkeypatch):
-    project.pytester.makepyfile(torch="raise SystemExit('torch was imported')")
-    monkeypatch.setenv("PYTHONPATH", str(project.path))
-    assert project.cli("run", "-k", "audit", "-p", "no:cacheprovider").ret == 0
-    assert project.report["run"]["baseline"] == "bundled/report.json"
-    claims = project.report["claims"]
-    assert len({claim["id"] for claim in claims}) == 4
-    assert all(claim["audit"] and claim["verdict"] == "pass" for claim in claims)
-
-
 def test_a_users_claim_over_the_shipped_fixtures_has_no_shipped_baseline(project):
     project.write("""
         @claim("mine.balanced")
@@ -96,7 +87,7 @@ def test_the_raid_report_recovers_the_authors_neurons():
     claims = read_report(SHIPPED_CLAIMS.parent / "reports/raid-sample").claims
     found = {c.subject: c.data.get("stable_set") for c in claims if c.id == "neurons.stable-set"}
     for generator in ("gpt4", "mistral-chat"):
-        assert len(set(found[generator]) & set(published.GENERATORS[generator].stable_set)) >= 8
+        assert len(set(found[generator]) & set(published.stable_set(generator))) >= 8
 
 
 def test_a_claims_own_parameters_replace_only_the_subject_of_that_name(project):

@@ -1,0 +1,73 @@
+"""Forward flips taken apart: by domain (paper Table 10), and down to one text (Appendix L)."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from pytest_claims.analysis.arrays import Floats
+from pytest_claims.analysis.cells import Cell, Sample, cell_mean, stable_set
+from pytest_claims.analysis.intervals import Estimate
+from pytest_claims.analysis.patching import Patcher
+from pytest_claims.analysis.splits import N_FOLDS
+
+
+@dataclass(frozen=True)
+class ByDomain:
+    """`rates` is (n_cells, n_domains), for the domains that have targets in every cell."""
+
+    domains: list[int]
+    rates: Floats
+
+    @property
+    def spread(self) -> Estimate:
+        """The highest rate less the lowest. Other folds name the two, so noise alone gives 0."""
+        folds = self.rates.reshape(-1, N_FOLDS, len(self.domains))
+        others = (folds.sum(axis=1, keepdims=True) - folds).reshape(self.rates.shape)
+        cells = np.arange(len(self.rates))
+        highest, lowest = others.argmax(axis=1), others.argmin(axis=1)
+        return cell_mean(self.rates[cells, highest] - self.rates[cells, lowest])
+
+
+@dataclass(frozen=True)
+class Example:
+    """The first pairing of the first cell, with the stable set patched.
+
+    The chances of "machine" are those of the first target that flips. `rank` is the share of all
+    cells' pairings that flip fewer targets, with ties counted half.
+    """
+
+    n_flips: int
+    n_targets: int
+    before: float
+    after: float
+    rank: float
+
+
+def variation(rates: Floats) -> float:
+    """The coefficient of variation, with the population's standard deviation."""
+    return float(rates.std() / rates.mean()) if rates.any() else math.nan
+
+
+def by_domain(sample: Sample, cells: Sequence[Cell]) -> ByDomain:
+    patchers = [Patcher(sample, cell) for cell in cells]
+    domains = sorted(set.intersection(*(set(patcher.domains.tolist()) for patcher in patchers)))
+    rates = []
+    for patcher in patchers:
+        flipped = patcher.moves(patcher.cell.selection.features[None]) == 1
+        rates.append([flipped[..., patcher.domains == domain].mean() for domain in domains])
+    return ByDomain(domains, np.array(rates))
+
+
+def worked_example(sample: Sample, cells: Sequence[Cell]) -> Example:
+    stable = np.array([stable_set([cell.selection for cell in cells])], dtype=int)
+    patchers = [Patcher(sample, cell) for cell in cells]
+    flipped = [patcher.moves(stable)[0] == 1 for patcher in patchers]
+    rates = np.concatenate([pairings.mean(axis=1) for pairings in flipped])
+    first, drawn = patchers[0], flipped[0][0]
+    scores = np.array([first.before, first.scores(stable)[0, 0]])
+    before, after = expit(scores[:, drawn.argmax()]) if drawn.any() else (math.nan, math.nan)
+    rank = np.mean(np.sign(rates[0] - rates) + 1) / 2
+    return Example(int(drawn.sum()), len(drawn), float(before), float(after), float(rank))

@@ -1,0 +1,42 @@
+"""What folds by row, which let a source's texts cross from training to test, do to accuracy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytest_claims.analysis import splits
+from pytest_claims.analysis.arrays import Bools, Floats
+from pytest_claims.analysis.cells import EVALUATORS, Cell, Sample
+from pytest_claims.analysis.design import Design
+from pytest_claims.analysis.intervals import Estimate, clustered_mean
+
+
+@dataclass(frozen=True)
+class Folds:
+    """`crossing` is the share of test rows whose source is in training, under folds by row."""
+
+    by_row: float
+    by_source: float
+    gain: Estimate
+    crossing: float
+
+
+def compare(sample: Sample, cells: Sequence[Cell]) -> Folds:
+    """`cells` have one kind of folds. The other kind gets the same rows and evaluator."""
+    protocol, labels, sources = cells[0].protocol, sample.labels, sample.sources
+    by_row, by_source = splits.held_out_by_row(labels, sample.domains), sample.held_out()
+    other = by_source if protocol == "authors" else by_row
+    scores = [
+        EVALUATORS[protocol](Design.of(sample.X, ~other), labels).scores,
+        np.array([cell.scores for cell in cells]),
+    ]
+    source_scores, row_scores = scores if protocol == "authors" else scores[::-1]
+
+    def right(scores: Floats, test: Bools) -> Floats:
+        return np.asarray((((scores > 0) == labels) & test).sum(axis=0) / test.sum(axis=0))
+
+    row, source = right(row_scores, by_row), right(source_scores, by_source)
+    crossing = np.mean([np.isin(sources[test], sources[~test]).mean() for test in by_row])
+    gain = clustered_mean(row - source, sources)
+    return Folds(float(row.mean()), float(source.mean()), gain, float(crossing))

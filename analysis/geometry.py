@@ -1,0 +1,52 @@
+"""The classes' mean difference against the evaluator's weights (Table 9), as the code has it.
+
+Both run over all raw neurons. `nested` has what Appendix F describes.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytest_claims.analysis import splits
+from pytest_claims.analysis.arrays import Advance, Bools, Floats, unwatched
+from pytest_claims.analysis.cells import Cell, Sample, fit
+from pytest_claims.analysis.selector import penalty_for
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Means over the splits."""
+
+    cosine: float
+    accuracy: float
+    difference_norm: float
+    weight_norm: float
+
+
+def mean_difference(X: Floats, labels: Bools) -> Floats:
+    machine, human = (X.mean(axis=0, dtype=float, where=s[:, None]) for s in (labels, ~labels))
+    return np.asarray(machine - human)
+
+
+def cosine(a: Floats, b: Floats) -> float:
+    lengths = np.linalg.norm(a) * np.linalg.norm(b)
+    return float(a @ b / lengths) if lengths else math.nan
+
+
+def of_cells(sample: Sample, cells: Sequence[Cell]) -> Geometry:
+    difference = mean_difference(sample.X, sample.labels)
+    return Geometry(
+        cosine=float(np.mean([cosine(difference, cell.weights) for cell in cells])),
+        accuracy=float(np.mean([cell.accuracy(cell.scores[cell.rows]) for cell in cells])),
+        difference_norm=float(np.linalg.norm(difference)),
+        weight_norm=float(np.mean([np.linalg.norm(cell.weights) for cell in cells])),
+    )
+
+
+def as_released(sample: Sample, advance: Advance = unwatched) -> Geometry:
+    """The authors use three splits of their own for this table."""
+    test = splits.held_out_once(sample.labels)
+    C = penalty_for(len(sample.X))
+    return of_cells(sample, fit(sample, ~test, test, C, "authors", advance))

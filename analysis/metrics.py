@@ -1,0 +1,72 @@
+"""How well the probes of some cells classify their test rows (paper Tables 1, 4 and 6)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytest_claims.analysis.arrays import Floats
+from pytest_claims.analysis.cells import Cell, cell_mean, cell_ratio, kept_above_chance
+from pytest_claims.analysis.intervals import Estimate
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """A value for each cell. Machine text is the positive class."""
+
+    accuracy: Floats
+    auc: Floats
+    f1: Floats
+    false_positive_rate: Floats
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Of the probe on all neurons, and of one on each cell's own selection."""
+
+    full: Estimate
+    sparse: Estimate
+    ratio: Estimate
+    ratio_above_chance: Estimate
+    mean_selected: float
+
+
+@dataclass(frozen=True)
+class Performance:
+    full: Metrics
+    sparse: Metrics
+    n_selected: Floats
+
+    @classmethod
+    def of(cls, cells: Sequence[Cell]) -> "Performance":
+        full = np.transpose([_measure(cell, cell.scores) for cell in cells])
+        sparse = np.transpose([_measure(cell, cell.sparse_scores) for cell in cells])
+        sizes = np.array([len(cell.selection.features) for cell in cells], dtype=float)
+        return cls(Metrics(*full), Metrics(*sparse), sizes)
+
+    @property
+    def accuracy(self) -> Accuracy:
+        full, sparse = self.full.accuracy, self.sparse.accuracy
+        return Accuracy(
+            full=cell_mean(full),
+            sparse=cell_mean(sparse),
+            ratio=cell_ratio(sparse, full),
+            ratio_above_chance=kept_above_chance(sparse, full),
+            mean_selected=float(self.n_selected.mean()),
+        )
+
+
+def _measure(cell: Cell, all_scores: Floats) -> tuple[float, float, float, float]:
+    from sklearn.metrics import roc_auc_score
+
+    labels, scores = cell.labels[cell.rows], all_scores[cell.rows]
+    if len(set(labels)) < 2:
+        return (np.nan,) * 4
+    shares = cell.shares
+    flagged = shares * (scores > 0)
+    return (
+        cell.accuracy(scores),
+        roc_auc_score(labels, scores, sample_weight=shares),
+        2 * flagged[labels].sum() / (flagged.sum() + shares[labels].sum()),
+        flagged[~labels].sum() / shares[~labels].sum(),
+    )

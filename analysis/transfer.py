@@ -1,0 +1,54 @@
+"""Leave one family out (paper §7), and what testing on humans from training does to it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pytest_claims.analysis.arrays import Advance, Ints, unwatched
+from pytest_claims.analysis.cells import Protocol, Sample, fit, stable_set
+from pytest_claims.analysis.metrics import Performance
+from pytest_claims.analysis.splits import N_FOLDS
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """`tested` is the protocol's own result.
+
+    `unseen` and `seen` come from the same probes, trained without a fifth of the sources, and the
+    same machine texts. They differ only in whether the human test texts were trained on.
+    """
+
+    n_neurons: int
+    stable_set: list[int]
+    tested: Performance
+    unseen: Performance
+    seen: Performance
+
+
+def transfer(
+    sample: Sample,
+    trainable: Ints,
+    testable: Ints,
+    C: float,
+    protocol: Protocol,
+    advance: Advance = unwatched,
+) -> Transfer:
+    """`trainable` and `testable` count each row's copies on that side. They share humans."""
+    held_out = sample.held_out()[: N_FOLDS if protocol == "authors" else None]
+    train, test, n = trainable * ~held_out, testable * held_out, len(held_out)
+    if protocol == "authors":  # their one split holds out no source
+        train, test = np.vstack([train, trainable]), np.vstack([test, testable])
+    cells = fit(sample, train, test, C, protocol, advance)
+    own = cells[n:] or cells
+
+    def with_seen_humans(test: Ints, train: Ints) -> Ints:
+        return np.where(sample.labels, test, testable * (train > 0))
+
+    # Accuracy is balanced on both sides, since the seen humans are four times as many.
+    unseen = [replace(cell, protocol="sound") for cell in cells[:n]]
+    seen = [cell.tested_on(with_seen_humans(cell.test, cell.train)) for cell in unseen]
+    return Transfer(
+        sample.X.shape[1],
+        stable_set([cell.selection for cell in own]),
+        *(Performance.of(some) for some in (own, unseen, seen)),
+    )

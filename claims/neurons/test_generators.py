@@ -1,0 +1,153 @@
+"""Generators against each other: layers, overlap, the core, and tuned against base."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from pytest_claims import Expect, NotRun
+from pytest_claims.analysis import overlap
+from pytest_claims.analysis.cells import cell_mean
+from pytest_claims.fixtures.neurons import published
+from pytest_claims.fixtures.neurons.experiments import Experiments
+from pytest_claims.fixtures.neurons.judging import (
+    THESE_ONLY,
+    Side,
+    given_detection,
+)
+
+
+@pytest.mark.claim("neurons.peak-layer", source="§6.1, Figure 3, Table 11")
+def test_peak_layer(
+    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+) -> None:
+    """Layer 12 holds more selected neurons than any other layer for a tuned generator, and not for
+    a base one."""
+    run = experiments.run(generator)
+    for side in sides:
+        stable = side.experiments.detection(generator).stable_set
+        counts = {str(i): n for i, n in enumerate(run.layout.counts(stable), start=1)}
+        side.table("Stable neurons by layer (Table 11)", [counts])
+        if printed := published.value(11, "layer_12_pct", generator):
+            share = run.layout.last_share(stable)
+            side.figure("share in layer 12", share, printed, abs=0.05, unit="%", drift=0.04)
+    if (tuned := experiments.corpus.generators[generator].tuned) is None:
+        raise NotRun("needs to be marked true or false in a `tuned` column")
+    given_detection(expect, run)
+    lead = run.layout.last_lead(run.halves().all)
+    if tuned:
+        expect.effect("the last layer leads", lead, above=0, unit="pp")
+    else:
+        expect.effect("another layer leads", lead, below=0, unit="pp")
+
+
+@pytest.mark.claim("neurons.generator-overlap", source="§6.2, Table 12")
+def test_generator_overlap(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
+    """Stable sets are particular to their generator, yet overlap about 24× as much as chance."""
+    runs = experiments.runs(2)
+    given_detection(expect, runs)
+    tables = overlap.above_chance([run.halves() for run in runs.values()])
+    between = np.array([overlap.mean_between(table) for table in tables])
+    within = np.einsum("hii->h", tables) / len(runs)
+    for sentence, values in {
+        "on texts that they do not share, generators overlap more than chance": between,
+        "they overlap less than two halves of one generator": within - between,
+    }.items():
+        expect.effect(sentence, overlap.half_mean(values), above=0, drift=0.01)
+    paper = {
+        frozenset((row["generator_a"], row["generator_b"])): float(row["jaccard"])
+        for row in published.rows(12)
+    }
+    for side in sides:
+        sets = [side.experiments.detection(name).stable_set for name in runs]
+        jaccards = overlap.jaccards(sets, sets)
+        chances = overlap.chances(sets, sets, next(iter(runs.values())).layout.n_neurons)
+        side.figure("mean Jaccard", overlap.mean_between(jaccards), 0.073, abs=0.02)
+        side.table(
+            "Overlap of stable sets (Table 12)",
+            (
+                {
+                    "Generator": a,
+                    "Other": b,
+                    "Jaccard": jaccards[i, j],
+                    "Over chance [×]": jaccards[i, j] / chances[i, j] if chances[i, j] else None,
+                    "Paper": paper.get(frozenset((a, b))),
+                }
+                for (i, a), (j, b) in combinations(enumerate(runs), 2)
+            ),
+        )
+
+
+@pytest.mark.claim("neurons.overlap-blocks", source="§6.2, Figure 5")
+def test_overlap_blocks(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
+    """Tuned generators share neurons with each other, and so do base ones, but the two groups share
+    hardly any."""
+    runs = experiments.line_up()
+    if len(runs) < 3:
+        raise NotRun("needs three generators marked in a `tuned` column, at equal domains")
+    given_detection(expect, runs)
+    tuned, _ = experiments.regimes(list(runs))
+    tables = overlap.above_chance([run.halves() for run in runs.values()])
+    excess = overlap.half_mean(overlap.block_excess(tables, [name in tuned for name in runs]))
+    expect.effect("overlap is greater within the groups than across", excess, above=0, drift=0.01)
+    expect.note(THESE_ONLY)
+    for side in sides:
+        own = side.experiments.line_up()
+        tuned_sets, base_sets = (
+            [own[name].detection.stable_set for name in names]
+            for names in experiments.regimes(list(own))
+        )
+        across = overlap.jaccards(tuned_sets, base_sets).mean()
+        side.figure("Jaccard across", across, (0, 0.05), abs=0.02)
+        for name, sets, printed in [
+            ("tuned", tuned_sets, (0.08, 0.24)),
+            ("base", base_sets, (0.12, 0.12)),
+        ]:
+            if len(sets) > 1:
+                within = overlap.mean_between(overlap.jaccards(sets, sets))
+                side.figure(f"Jaccard among {name}", within, printed, abs=0.04)
+
+
+@pytest.mark.claim("neurons.core", source="§6.3")
+def test_core(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
+    """The 17 neurons that half of the generators share lie mostly in layer 12, far more so than any
+    generator's own."""
+    runs = experiments.runs(3)
+    given_detection(expect, runs)
+    layout = next(iter(runs.values())).layout
+    excess = layout.core_excess([run.halves() for run in runs.values()])
+    sentence = "the core has a larger share in the last layer than the generators' own sets"
+    expect.effect(sentence, excess, above=0, unit="pp")
+    for side in sides:
+        sets = {name: side.experiments.detection(name).stable_set for name in runs}
+        core = overlap.core(list(sets.values()))
+        side.figure("core neurons", len(core), 17, rel=0.25, drift=3)
+        side.figure("share in layer 12", layout.last_share(core), 0.59, abs=0.15, unit="%")
+        owners = {neuron: [name for name in sets if neuron in sets[name]] for neuron in core}
+        rows = ({"Neuron": layout.name(k), "Generators": ", ".join(v)} for k, v in owners.items())
+        side.table("The core", rows)
+
+
+@pytest.mark.claim("neurons.gap-by-regime", source="Appendix E")
+def test_gap_by_regime(experiments: Experiments, expect: Expect) -> None:
+    """The full probe leans on neurons outside the stable set more for base generators than for
+    tuned ones."""
+    runs = experiments.line_up()
+    given_detection(expect, runs)
+    gaps = {name: run.nested().gap for name, run in runs.items()}
+    excess = -experiments.tuned_less_base(gaps)
+    expect.effect("base generators have the larger gap", cell_mean(excess), above=0, unit="pp")
+    expect.note(THESE_ONLY)
+    expect.table("Gaps", ({"Generator": k, "Gap [pp]": cell_mean(v)} for k, v in gaps.items()))
+
+
+@pytest.mark.claim("neurons.cav-by-regime", source="Appendix F")
+def test_cav_by_regime(experiments: Experiments, expect: Expect) -> None:
+    """The CAV lines up with the L1 weights better for tuned generators than for base ones."""
+    runs = experiments.line_up()
+    given_detection(expect, runs)
+    cosines = {name: run.nested().cav_cosine for name, run in runs.items()}
+    excess = cell_mean(experiments.tuned_less_base(cosines))
+    expect.effect("tuned generators have the higher cosine", excess, above=0, drift=0.03)
+    expect.note(THESE_ONLY)
+    expect.table("Cosines", ({"Generator": k, "Cosine": cell_mean(v)} for k, v in cosines.items()))

@@ -1,0 +1,66 @@
+"""Leave one family out, beyond the headline ratio."""
+
+import pytest
+
+from pytest_claims import Expect
+from pytest_claims.analysis.cells import CHANCE, cell_mean
+from pytest_claims.expect import Row
+from pytest_claims.fixtures.neurons import published
+from pytest_claims.fixtures.neurons.experiments import Experiments
+from pytest_claims.fixtures.neurons.judging import (
+    Side,
+    given_detection,
+)
+
+
+@pytest.mark.claim("neurons.logo-accuracy", source="§7, Figure 4, Table 4")
+def test_logo_accuracy(
+    experiments: Experiments, family: str, sides: list[Side], expect: Expect
+) -> None:
+    """At most 1.4% of the neurons, chosen without a family, detect it with 76–94% accuracy."""
+    found = experiments.held_out(family)
+    accuracy, share = found.tested.accuracy, len(found.stable_set) / found.n_neurons
+    given_detection(expect, accuracy.full)
+    expect.effect("the sparse probe beats chance", accuracy.sparse, above=CHANCE, unit="%")
+    sentence = "the stable set is small and not empty"
+    expect.effect(sentence, share, above=0, below=0.0145, unit="%", drift=3 / found.n_neurons)
+    for side in sides:
+        own = side.experiments.held_out(family)
+        printed = published.figure(4, "n_stable", family)
+        side.figure("stable neurons", len(own.stable_set), printed, rel=0.15)
+        for probe, metrics in {"full": own.tested.full, "selected": own.tested.sparse}.items():
+            mean, auc = metrics.accuracy.mean(), metrics.auc.mean()
+            printed = published.figure(4, f"{probe}_accuracy_pct", family)
+            side.figure(f"{probe} accuracy", mean, printed, abs=0.02, unit="%")
+            side.figure(f"{probe} AUC", auc, published.figure(4, f"{probe}_auc", family), abs=0.02)
+            row: Row = {"Probe": probe, "Accuracy [%]": mean, "AUC": auc, "F1": metrics.f1.mean()}
+            side.table("On the held-out family (Table 4)", [row])
+
+
+@pytest.mark.claim("neurons.logo-shared-humans", source="§7, Figure 4")
+def test_logo_shared_humans(
+    experiments: Experiments, family: str, sides: list[Side], expect: Expect
+) -> None:
+    """The share of accuracy that the sparse probe keeps is one on new texts: it does not rest on
+    human test texts that were also trained on."""
+    found = experiments.held_out(family)
+    given_detection(expect, found.unseen.accuracy.full)
+    seen, unseen = (p.sparse.accuracy / p.full.accuracy for p in (found.seen, found.unseen))
+    sentence = "testing on humans from training moves it by under three points"
+    expect.effect(sentence, cell_mean(seen - unseen), above=-0.03, below=0.03, unit="pp")
+    expect.note("In the paper every human test text was also a training row.")
+    for side in sides:
+        own = side.experiments.held_out(family)
+        side.table(
+            "The same probes and machine texts",
+            (
+                {
+                    "Human texts": name,
+                    "Full [%]": probes.accuracy.full.value,
+                    "Its false positives [%]": probes.full.false_positive_rate.mean(),
+                    "Sparse [%]": probes.accuracy.sparse.value,
+                    "Kept [%]": probes.accuracy.ratio,
+                }
+                for name, probes in {"trained on": own.seen, "new": own.unseen}.items()
+            ),
+        )

@@ -1,0 +1,190 @@
+"""What the paper did not check, each beside the primary result."""
+
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+import pytest
+
+from pytest_claims import Expect, NotRun
+from pytest_claims.analysis.cells import kept_above_chance
+from pytest_claims.analysis.intervals import from_permutations
+from pytest_claims.analysis.patching import random_sets
+from pytest_claims.expect import Row
+from pytest_claims.fixtures.neurons import published
+from pytest_claims.fixtures.neurons.attacked import Assault
+from pytest_claims.fixtures.neurons.encoder import TextEncoder
+from pytest_claims.fixtures.neurons.experiments import Experiments
+from pytest_claims.fixtures.neurons.judging import (
+    KEEPS_MOST,
+    MOVES_MORE,
+    flip_row,
+    given_detection,
+)
+from pytest_claims.fixtures.neurons.reproduction import Reproduction
+
+pytestmark = pytest.mark.thorough
+
+
+@pytest.mark.claim("neurons.flip-ratio-protocols", source="§5.1.2, under both protocols")
+def test_both_protocols(experiments: Experiments, generator: str, expect: Expect) -> None:
+    """The selected neurons flip the probe more than random ones, whichever way the folds are cut
+    and the evaluator is stopped."""
+    sound = experiments.run(generator)
+    given_detection(expect, sound)
+    for name, run in {"sound": sound, "authors'": replace(sound, protocol="authors")}.items():
+        flips = run.detection.patching
+        # Where the authors' evaluator stops depends on rounding errors.
+        drift = flips.net_excess.high - flips.net_excess.low if run is not sound else None
+        expect.effect(f"by the {name} protocol", flips.net_excess, above=0, unit="pp", drift=drift)
+        expect.table("Flips on the same texts", [{"Protocol": name} | flip_row(flips)])
+
+
+@pytest.mark.claim("neurons.fresh-controls", source="§5.1.1, with new random sets")
+def test_fresh_controls(experiments: Experiments, generator: str, expect: Expect) -> None:
+    """The flip ratio does not rest on the 20 random sets that the paper uses everywhere."""
+    run = experiments.run(generator)
+    given_detection(expect, run)
+    controls = {"the same": run.detection.patching, "new in each cell": run.with_fresh_controls()}
+    expect.effect(MOVES_MORE, controls["new in each cell"].net_excess, above=0, unit="pp")
+    expect.table("Flips", ({"Random sets": k} | flip_row(flips) for k, flips in controls.items()))
+
+
+@pytest.mark.claim("neurons.forward-pass", source="§5.1, inside the encoder")
+def test_forward_pass(experiments: Experiments, generator: str, expect: Expect) -> None:
+    """The selected neurons move the probe when they are patched inside BERT, where later layers
+    read the edit."""
+    run = experiments.run(generator)
+    given_detection(expect, run)
+    found = run.propagation()
+    sentence = "the log-odds move to the donor's class more than for random neurons of those layers"
+    expect.effect(sentence, found.in_encoder.excess_shift, above=0)
+    expect.table(
+        "Shift in log-odds, and net flips",
+        (
+            {
+                "Patched": place,
+                "Texts": found.n_targets,
+                "Shift": outcome.selected_shift,
+                "Random shift": outcome.random_shift,
+                "Excess": outcome.excess_shift,
+                "Flips [%]": outcome.selected_flips,
+                "Random flips [%]": outcome.random_flips,
+            }
+            for place, outcome in {
+                "at the probe": found.at_probe,
+                "in the encoder": found.in_encoder,
+            }.items()
+        ),
+    )
+
+
+@pytest.mark.claim("neurons.layer-12-twins", source="§6.1, within pairs")
+def test_twins(experiments: Experiments, tuned_twin: str, expect: Expect) -> None:
+    """A tuned generator has a larger share of its neurons in layer 12 than the base model that it
+    was made from."""
+    contrast = experiments.twin_contrast(tuned_twin)
+    given_detection(expect, min(contrast.accuracy.values(), key=lambda accuracy: accuracy.low))
+    expect.effect(
+        "on the same domains it has the larger share", contrast.excess, above=0, unit="pp"
+    )
+    [base] = contrast.base
+    row: Row = {
+        "Base": base,
+        "Texts": contrast.n_texts,
+        "Share of the tuned [%]": contrast.stable_share[tuned_twin],
+        "Share of the base [%]": contrast.stable_share[base],
+        "Difference over resamples [pp]": contrast.excess,
+    }
+    expect.table("Stable neurons in the last layer", [row])
+
+
+@pytest.mark.claim("neurons.released-neurons", source="§4, with the released sets")
+def test_released_neurons(
+    experiments: Experiments, reproduction: Reproduction | None, generator: str, expect: Expect
+) -> None:
+    """The authors' own stable neurons detect new text better than as many random ones."""
+    if not experiments.is_bert:
+        raise NotRun("the released neurons are BERT's: run it without --claims-encoder")
+    run = reproduction.unseen(generator) if reproduction else experiments.run(generator)
+    given_detection(expect, run)
+    names = [generator] if generator in published.GENERATORS else published.GENERATORS
+    accuracies = {}
+    for name in names:
+        released = published.stable_set(name)
+        controls = random_sets(published.LAYOUT.n_neurons, len(released)).tolist()
+        accuracies[name] = run.on_fixed_sets([released]) + run.on_fixed_sets(controls)
+    ours, *random = np.mean(list(accuracies.values()), axis=0)
+    excess = from_permutations(ours - fmean(random), np.subtract(random, fmean(random)))
+    expect.effect("they beat random sets", excess, above=0, unit="pp", drift=0.005)
+    expect.note("A generator that the paper lacks is judged on the mean of the six sets.")
+    if not reproduction:
+        expect.note("Texts that come from RAID may have been in the authors' sample.")
+    expect.table(
+        "Accuracy of a probe on each set",
+        (
+            {
+                "Released for": name,
+                "Released [%]": found[0],
+                "Random [%]": fmean(found[1:]),
+                "Best of 20 random [%]": max(found[1:]),
+                "Our selection [%]": run.detection.accuracy.sparse.value,
+            }
+            for name, found in accuracies.items()
+        ),
+    )
+
+
+@pytest.mark.claim("neurons.attacks", source="Limitations, under RAID's attacks")
+def test_attacks(assault: Assault, attack: str, expect: Expect) -> None:
+    """Neurons selected on clean text still detect attacked text, and still flip the probe on it."""
+    attacked, clean = assault.result(attack)
+    given_detection(expect, clean.performance.accuracy.full)
+    sparse = attacked.performance.sparse.accuracy
+    kept = kept_above_chance(sparse, clean.performance.sparse.accuracy)
+    expect.effect(
+        "the sparse probe keeps most of its accuracy above chance", kept, above=0.5, unit="%"
+    )
+    excess = attacked.patching.net_excess if attacked.patching else np.nan
+    expect.effect(MOVES_MORE, excess, above=0, unit="pp")
+    expect.table(
+        "One detector for all generators",
+        (
+            {
+                "Texts": f"{found.n_texts:,} {name}",
+                "Full [%]": found.performance.accuracy.full.value,
+                "Sparse [%]": found.performance.accuracy.sparse.value,
+                "Sparse AUC": found.performance.sparse.auc.mean(),
+                **(flip_row(found.patching) if found.patching else {}),
+            }
+            for name, found in {"clean": clean, "attacked": attacked}.items()
+        ),
+    )
+
+
+@pytest.mark.claim("neurons.second-encoder", source="Limitations, in another encoder")
+def test_second_encoder(
+    experiments: Experiments, second_encoder: TextEncoder, generator: str, expect: Expect
+) -> None:
+    """In another encoder too, a small selection carries detection and flips the probe."""
+    first = experiments.run(generator)
+    second = replace(first, encoder=second_encoder)
+    found = second.detection
+    given_detection(expect, second)
+    expect.effect(KEEPS_MOST, found.accuracy.ratio_above_chance, above=0.5, unit="%", drift=0.02)
+    expect.effect(MOVES_MORE, found.patching.net_excess, above=0, unit="pp")
+    expect.table(
+        "Both encoders",
+        (
+            {
+                "Encoder": run.encoder.name.removesuffix(" activations"),
+                "Neurons": run.layout.n_neurons,
+                "Stable": len(run.detection.stable_set),
+                "In the last layer [%]": run.layout.last_share(run.detection.stable_set),
+                "Full [%]": run.detection.accuracy.full.value,
+                "Sparse [%]": run.detection.accuracy.sparse.value,
+                "Flip ratio [×]": run.detection.patching.ratio,
+            }
+            for run in (first, second)
+        ),
+    )

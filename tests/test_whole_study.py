@@ -1,0 +1,81 @@
+"""Every claim of the neurons study through pytest, on planted truth and on null data."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.planted import corpus_rows
+from tests.test_shipped_run import SHIPPED
+
+PLUGIN = """
+import pytest
+from pytest_claims.analysis import grid, splits
+from tests.planted import PlantedEncoder
+
+BASE, CHAT, SHARED = [1, 2, 3], [150, 220, 221, 222, 223], [230]
+
+@pytest.fixture(scope="session")
+def cls_encoder():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(splits, "N_RESAMPLES", 19)
+        patch.setattr(grid, "N_DRAWS", 4)
+        neurons = {"cohere": BASE + SHARED, "b-base": BASE + SHARED, "cohere-chat": CHAT + SHARED}
+        yield PlantedEncoder(neurons, width=20)
+
+@pytest.fixture(scope="session")
+def second_encoder():
+    return PlantedEncoder(dict.fromkeys(["cohere", "b-base", "cohere-chat"], BASE), width=5)
+"""
+
+
+@pytest.fixture
+def verdicts(project):
+    def run(shuffled, *args):
+        rows = corpus_rows(200).replace({"a-chat": "cohere-chat", "a-base": "cohere"}, regex=True)
+        attacked = pd.concat([rows.assign(attack=name) for name in ("mild", "fatal")])
+        attacked["generation"] = (
+            attacked["attack"].map({"mild": "", "fatal": "x "}) + attacked["generation"] + "!"
+        )
+        if shuffled:
+            for table in (rows, attacked):
+                table["generation"] = np.random.default_rng(0).permutation(table["generation"])
+        rows.to_csv(project.path / "mine.csv")
+        attacked.to_csv(project.path / "attacked.csv")
+        project.pytester.makepyfile(planted_plugin=PLUGIN)
+        project.pytester.syspathinsert()
+        options = ("-pplanted_plugin", "--corpus=mine.csv", "--claims-cache=cache")
+        project.run(*SHIPPED, *options, "-k", "not sae and not audit", *args)
+        claims = project.report["claims"]
+        return {(c["id"].removeprefix("neurons."), c["subject"]): c["verdict"] for c in claims}
+
+    return run
+
+
+def test_planted_truth_is_found(verdicts):
+    found = verdicts(False, "--thorough", "--claims-attacked=attacked.csv")
+    assert "error" not in found.values()
+    assert {name for (name, _), v in found.items() if v == "not-run"} == {"released-neurons"}
+    for name in (
+        *("accuracy", "selection-overlap", "restricted-probe", "cav", "matched-control"),
+        *("reverse-patching", "peak-layer", "fresh-controls", "flip-ratio-protocols"),
+        *("forward-pass", "layer-12-twins", "second-encoder"),
+    ):
+        assert found[name, "cohere-chat"] == "pass", name
+    assert found["generator-overlap", None] == found["overlap-blocks", None] == "pass"
+    assert (found["attacks", "mild"], found["attacks", "fatal"]) == ("pass", "fail")
+    # The few planted neurons are all the signal there is.
+    assert found["ablation", "cohere"] == found["k-sweep", "cohere"] == "fail"
+    assert found["domains", "cohere"] != "pass"
+
+
+def test_nothing_passes_on_shuffled_labels(verdicts):
+    found = verdicts(True, "--thorough", "--claims-attacked=attacked.csv")
+    assert set(found.values()) == {"inconclusive", "not-run"}
+
+
+def test_costly_claims_say_how_to_run_them(project):
+    project.run(*SHIPPED, "-m", "thorough and not headline", "-k", "not sae")
+    claims = project.report["claims"]
+    assert {(c["verdict"], c["asked"], c["reason"]) for c in claims} == {
+        ("not-run", False, "run it with --thorough")
+    }
