@@ -15,8 +15,8 @@ from pytest_claims.analysis.selector import penalty_for
 
 CLEAN = -1
 
-# Lower-case letters that RAID's homoglyph attack replaces, and all that is not a letter or a space.
-_UNRELIABLE = re.compile(r"[aceiopxy]|[^a-z\s]")
+# Lower-case letters that RAID's homoglyph attack replaces, and what is no letter, digit or space.
+_UNRELIABLE = re.compile(r"[aceiopxy]|[^a-z0-9\s]")
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,17 @@
 """What folds by row, which let a source's texts cross from training to test, do to accuracy."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from pytest_claims.analysis import splits
 from pytest_claims.analysis.arrays import Bools, Floats
 from pytest_claims.analysis.cells import EVALUATORS, Cell, Sample
 from pytest_claims.analysis.design import Design
-from pytest_claims.analysis.intervals import Estimate, clustered_mean
+from pytest_claims.analysis.intervals import TAIL, Estimate, clustered_mean
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,15 @@ def compare(sample: Sample, cells: Sequence[Cell]) -> Folds:
     source_scores, row_scores = scores if protocol == "authors" else scores[::-1]
 
     def right(scores: Floats, test: Bools) -> Floats:
-        return np.asarray((((scores > 0) == labels) & test).sum(axis=0) / test.sum(axis=0))
+        """Under each seed, whether each row is classed right when it is held out."""
+        hits = ((scores > 0) == labels) & test
+        return np.asarray(hits.reshape(-1, splits.N_FOLDS, len(labels)).sum(axis=1), dtype=float)
 
     row, source = right(row_scores, by_row), right(source_scores, by_source)
     crossing = np.mean([np.isin(sources[test], sources[~test]).mean() for test in by_row])
-    gain = clustered_mean(row - source, sources)
+    paired = clustered_mean((row - source).mean(axis=0), sources)
+    # Rows of a fold share a probe, so their errors are not independent. Seeds show by how much.
+    variance = sum(side.mean(axis=1).var(ddof=1) / len(side) for side in (row, source))
+    reach = math.hypot(paired.high - paired.value, ndtri(1 - TAIL) * math.sqrt(variance))
+    gain = Estimate(paired.value, paired.value - reach, paired.value + reach)
     return Folds(float(row.mean()), float(source.mean()), gain, float(crossing))

@@ -1,22 +1,34 @@
-"""How often each headline effect passes on real activations where there is nothing to find.
+"""How often each claim passes on real activations where there is nothing to find.
 
 The shipped claims themselves are run. Every null keeps the texts and breaks one link.
 """
 
 import argparse
+import inspect
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
 from evidence import add_arguments, experiments_for
 
-from pytest_claims import Expect
+from pytest_claims import Expect, Inconclusive, NotRun
 from pytest_claims.analysis import specialists
-from pytest_claims.claims.neurons import test_headline as claims
+from pytest_claims.claims.neurons import (
+    test_diagnostics,
+    test_generators,
+    test_headline,
+    test_held_out,
+    test_interventions,
+    test_probes,
+    test_robustness,
+)
 from pytest_claims.fixtures.neurons.corpus import HUMAN
 from pytest_claims.fixtures.neurons.experiments import Experiments
+from pytest_claims.fixtures.neurons.judging import Side
 from pytest_claims.fixtures.sae.dictionary import Dictionary, training_texts
 from pytest_claims.fixtures.sae.pairs import BUNDLED_PAIRS, read_pairs
 from pytest_claims.fixtures.sae.plugin import SAE_LAYER
@@ -28,54 +40,108 @@ TUNED, BASE, OTHER_FAMILY = "smollm2-360m-instruct", "smollm2-360m", "gpt2-124m"
 SIZES = {"200": (100, 100), "600": (300, 300), "2,000": (1000, 1000), "300+600": (300, 600)}
 
 
-def passes(claim: Callable[..., None], *args: object) -> bool:
+def passes(claim: Callable[..., None], experiments: Experiments, subject: str = TUNED) -> bool:
     expect = Expect()
-    claim(*args, expect)
-    return judge(expect.checks)[0] == "pass"
+    fixtures: dict[str, object] = {
+        "experiments": experiments,
+        "expect": expect,
+        "reproduction": None,
+    }
+    fixtures |= {"sides": Side.all(experiments, None, expect), "family": "gpt2"}
+    with suppress(NotRun, Inconclusive):
+        claim(*(fixtures.get(name, subject) for name in inspect.signature(claim).parameters))
+        return judge(expect.checks)[0] == "pass"
+    return False
 
 
-def neuron_trial(
-    real: Experiments, n_human: int, n_machine: int, rng: np.random.Generator
-) -> Iterator[tuple[str, bool]]:
-    def drawn(*models: str) -> pd.DataFrame:
-        rows = real.corpus.by(HUMAN, *models)
-        rank = rows["source"].map(pd.Series(rng.permutation(rows["source"].max() + 1)))
-        return rows[rank < np.where(rows["model"] == HUMAN, n_human, n_machine)]
+class Nulls:
+    def __init__(self, real: Experiments, sizes: tuple[int, int], rng: np.random.Generator) -> None:
+        self.real, self.sizes, self.rng = real, sizes, rng
 
-    def permuted(rows: pd.DataFrame, within: list[pd.Series]) -> Experiments:
-        texts = rows.groupby(within)["text"].transform(lambda own: rng.permutation(own.to_numpy()))
+    def drawn(self, *models: str) -> pd.DataFrame:
+        rows = self.real.corpus.by(HUMAN, *models)
+        rank = rows["source"].map(pd.Series(self.rng.permutation(rows["source"].max() + 1)))
+        return rows[rank < np.where(rows["model"] == HUMAN, *self.sizes)]
+
+    def on(self, rows: pd.DataFrame) -> Experiments:
+        real = self.real
         generators = {k: g for k, g in real.corpus.generators.items() if k in set(rows["model"])}
-        corpus = replace(real.corpus, texts=rows.assign(text=texts), generators=generators)
+        corpus = replace(real.corpus, texts=rows, generators=generators)
         return Experiments(corpus, real.encoder, real.cache)
 
-    rows = drawn(TUNED, OTHER_FAMILY)
-    null = permuted(rows, [rows["domain"]])
-    yield "stable-set, labels shuffled", passes(claims.test_stable_set, null, TUNED)
-    yield "flip-ratio, labels shuffled", passes(claims.test_flip_ratio, null, TUNED)
-    yield "layer-12, labels shuffled", passes(claims.test_layer_12, null)
-    yield "logo, labels shuffled", passes(claims.test_logo, null, "gpt2")
+    def permuted(self, rows: pd.DataFrame, within: list[pd.Series]) -> Experiments:
+        texts = rows.groupby(within)["text"].transform(lambda t: self.rng.permutation(t.to_numpy()))
+        return self.on(rows.assign(text=texts))
+
+    def labels(self, *models: str) -> Experiments:
+        rows = self.drawn(*models)
+        return self.permuted(rows, [rows["domain"]])
+
+    # In the other two detection is real, so each effect must protect itself.
+
+    def generators(self, *models: str) -> Experiments:
+        rows = self.drawn(*models)
+        return self.permuted(rows, [rows["source"], rows["model"] == HUMAN])
+
+    def domains(self, *models: str) -> Experiments:
+        rows = self.drawn(*models)
+        of_source = rows.groupby("source")["domain"].first()
+        of_source[:] = self.rng.permutation(of_source.to_numpy())
+        return self.on(rows.assign(domain=rows["source"].map(of_source)))
+
+
+def headline_trial(nulls: Nulls) -> Iterator[tuple[str, bool]]:
+    null = nulls.labels(TUNED, OTHER_FAMILY)
+    for claim in claims_of(test_headline):
+        yield f"{claim.__name__}, labels shuffled", passes(claim, null)
     found = null.detection(TUNED)
     yield "flip-ratio without its precondition", found.patching.net_excess.low > 0
     yield "the precondition alone", found.accuracy.full.low > 0.5
+    null = nulls.generators(TUNED, BASE)
+    yield "test_layer_12, generators shuffled", passes(test_headline.test_layer_12, null)
 
-    # Here detection is real, so the precondition holds and the effect must protect itself.
-    rows = drawn(TUNED, BASE)
-    null = permuted(rows, [rows["source"], rows["model"] == HUMAN])
-    yield "layer-12, tuned and base shuffled", passes(claims.test_layer_12, null)
+
+def other_trial(nulls: Nulls) -> Iterator[tuple[str, bool]]:
+    claim: Callable[..., None]
+    null = nulls.labels(TUNED, BASE, OTHER_FAMILY)
+    modules = (test_probes, test_interventions, test_diagnostics, test_generators, test_held_out)
+    for claim in (*claims_of(*modules), test_robustness.test_released_neurons):
+        yield f"{claim.__name__}, labels shuffled", passes(claim, null)
+    null = nulls.generators(TUNED, BASE, OTHER_FAMILY)
+    for claim in (
+        test_generators.test_generator_overlap,
+        test_generators.test_overlap_blocks,
+        test_generators.test_gap_by_regime,
+        test_generators.test_cav_by_regime,
+        test_interventions.test_boundary,
+    ):
+        yield f"{claim.__name__}, generators shuffled", passes(claim, null)
+    yield (
+        "test_domains, domains shuffled",
+        passes(test_interventions.test_domains, nulls.domains(TUNED)),
+    )
+
+
+def claims_of(*modules: ModuleType) -> list[Callable[..., None]]:
+    return [f for module in modules for name, f in vars(module).items() if name.startswith("test_")]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_arguments(parser)
     parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--others", action="store_true", help="not the headline claims, at N = 600")
     args = parser.parse_args()
     real = experiments_for(args)
 
-    for seed, (size, counts) in enumerate(SIZES.items()):
-        rng, passed = np.random.default_rng(seed), Counter[str]()
+    trial, sizes = (other_trial, {"600": SIZES["600"]}) if args.others else (headline_trial, SIZES)
+    for seed, (size, counts) in enumerate(sizes.items()):
+        nulls, passed = Nulls(real, counts, np.random.default_rng(seed)), Counter[str]()
         for _ in range(args.trials):
-            passed.update({name: int(held) for name, held in neuron_trial(real, *counts, rng)})
+            passed.update({name: int(held) for name, held in trial(nulls)})
         print(f"N = {size}, passes in {args.trials}: {dict(passed)}", flush=True)
+    if args.others:
+        return
 
     pairs, rng = read_pairs(BUNDLED_PAIRS), np.random.default_rng(0)
     dictionary = Dictionary(ResidualEncoder(SAE_LAYER), Recipe(), training_texts(), real.cache)

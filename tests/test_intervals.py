@@ -2,8 +2,10 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
-from pytest_claims.analysis.intervals import cv_mean, cv_ratio, from_permutations
+from pytest_claims.analysis import regrouping
+from pytest_claims.analysis.intervals import clustered_mean, cv_mean, cv_ratio, from_permutations
 
 
 def test_nadeau_bengio_by_hand():
@@ -37,3 +39,18 @@ def test_the_permutation_interval_is_an_exact_test():
     values = np.random.default_rng(0).exponential(size=200)
     passes = [from_permutations(v, np.delete(values, i)).low > 0 for i, v in enumerate(values)]
     assert sum(passes) == 10
+
+
+def test_the_clustered_mean_is_students_interval_on_the_clusters():
+    values = np.random.default_rng(0).normal(size=(12, 3))
+    ours = clustered_mean(values.ravel(), np.arange(36) // 3)
+    theirs = stats.ttest_1samp(values.mean(axis=1), 0).confidence_interval(0.9)
+    np.testing.assert_allclose((ours.low, ours.high), theirs)
+
+
+def test_regroupings_are_an_exact_permutation_test():
+    values, group = [5, 1, 4, 2, 3.5, 0], [True, False, False, False, True, False]
+    sides = [[v for v, g in zip(values, group, strict=True) if g == side] for side in (True, False)]
+    theirs = stats.permutation_test(sides, lambda a, b: a.mean() - b.mean(), alternative="greater")
+    assert regrouping.as_large(regrouping.of_means(values), group) == (2, 15)
+    assert theirs.pvalue == pytest.approx(2 / 15)

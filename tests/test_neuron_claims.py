@@ -137,7 +137,9 @@ def test_the_authors_numbers_pass_the_figure_checks(known_subject):
         accuracy = Accuracy(sure, sure, exact(sparse / full), sure, 1)
         assert passes(headline.test_logo, Stub(transfer=lambda _, a=accuracy: a), name)
     stub = Stub(line_up=lambda: runs, regimes=lambda _: (published.TUNED, published.BASE))
-    stub.layer_contrast = lambda: LayerContrast([], [], 7500, {}, {}, sure, {})
+    stub.layer_contrast = lambda: LayerContrast(
+        [], [], 7500, {}, dict.fromkeys(runs, 0.1), sure, {}
+    )
     assert passes(headline.test_layer_12, stub)
 
 

@@ -68,9 +68,11 @@ def test_planted_truth_is_found(verdicts):
     assert found["domains", "cohere"] != "pass"
 
 
-def test_nothing_passes_on_shuffled_labels(verdicts):
+def test_on_shuffled_labels_a_verdict_needs_a_probe_that_beats_chance_by_luck(verdicts):
     found = verdicts(True, "--thorough", "--claims-attacked=attacked.csv")
-    assert set(found.values()) == {"inconclusive", "not-run"}
+    lucky = {subject for (name, subject), v in found.items() if (name, v) == ("accuracy", "pass")}
+    assert len(lucky) <= 1  # each has a chance of 5%; benchmarks/null_rates.py measures the rates
+    assert {v for (_, s), v in found.items() if s not in lucky} == {"inconclusive", "not-run"}
 
 
 def test_costly_claims_say_how_to_run_them(project):

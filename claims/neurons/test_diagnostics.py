@@ -10,6 +10,7 @@ from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import (
+    OFFSET,
     Side,
     given_detection,
 )
@@ -47,6 +48,7 @@ def test_self_contained(
     lost = cell_mean(run.ablation()["full"].complement)
     expect.effect("that costs under two points", lost, below=0.02, unit="pp")
     expect.note("The text ablates all other neurons. The code, and so the figure, ablates the set.")
+    expect.note(OFFSET)
     for side in sides:
         own = side.experiments.run(generator)
         by_l1, by_auc = own.ablation()["full"], own.univariate()

@@ -8,12 +8,14 @@ import pytest
 from pytest_claims import Expect, NotRun
 from pytest_claims.analysis import overlap
 from pytest_claims.analysis.cells import cell_mean
+from pytest_claims.analysis.regrouping import of_means
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import (
-    THESE_ONLY,
+    OFFSET,
     Side,
     given_detection,
+    note_regroupings,
 )
 
 
@@ -90,7 +92,9 @@ def test_overlap_blocks(experiments: Experiments, sides: list[Side], expect: Exp
     tables = overlap.above_chance([run.halves() for run in runs.values()])
     excess = overlap.half_mean(overlap.block_excess(tables, [name in tuned for name in runs]))
     expect.effect("overlap is greater within the groups than across", excess, above=0, drift=0.01)
-    expect.note(THESE_ONLY)
+    note_regroupings(
+        expect, experiments, lambda group: overlap.block_excess(tables, group.tolist()).mean()
+    )
     for side in sides:
         own = side.experiments.line_up()
         tuned_sets, base_sets = (
@@ -137,7 +141,8 @@ def test_gap_by_regime(experiments: Experiments, expect: Expect) -> None:
     gaps = {name: run.nested().gap for name, run in runs.items()}
     excess = -experiments.tuned_less_base(gaps)
     expect.effect("base generators have the larger gap", cell_mean(excess), above=0, unit="pp")
-    expect.note(THESE_ONLY)
+    note_regroupings(expect, experiments, of_means([-gap.mean() for gap in gaps.values()]))
+    expect.note(OFFSET)
     expect.table("Gaps", ({"Generator": k, "Gap [pp]": cell_mean(v)} for k, v in gaps.items()))
 
 
@@ -149,5 +154,5 @@ def test_cav_by_regime(experiments: Experiments, expect: Expect) -> None:
     cosines = {name: run.nested().cav_cosine for name, run in runs.items()}
     excess = cell_mean(experiments.tuned_less_base(cosines))
     expect.effect("tuned generators have the higher cosine", excess, above=0, drift=0.03)
-    expect.note(THESE_ONLY)
+    note_regroupings(expect, experiments, of_means([cosine.mean() for cosine in cosines.values()]))
     expect.table("Cosines", ({"Generator": k, "Cosine": cell_mean(v)} for k, v in cosines.items()))

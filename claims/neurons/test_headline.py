@@ -6,14 +6,15 @@ from statistics import fmean
 import pytest
 
 from pytest_claims import Expect
+from pytest_claims.analysis.regrouping import of_means
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import (
     KEEPS_MOST,
     MOVES_MORE,
-    THESE_ONLY,
     Side,
     given_detection,
+    note_regroupings,
 )
 from pytest_claims.formatting import estimate, number
 
@@ -105,7 +106,7 @@ def test_layer_12(experiments: Experiments, sides: list[Side], expect: Expect) -
             side.note(f"{len(names)} {regime}, on {n_texts:,} texts each: {listed}.")
     for family, excess in contrast.excess_in_family.items():
         expect.note(f"Within the family {family}, tuned less base is {estimate(excess, 'pp')}.")
-    expect.note(THESE_ONLY)
+    note_regroupings(expect, experiments, of_means(list(contrast.stable_share.values())))
     expect.record(contrast=contrast)
 
 
