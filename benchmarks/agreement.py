@@ -14,12 +14,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from transformers import BertModel
 
-from pytest_claims.analysis import patching
 from pytest_claims.analysis.arrays import Floats
-from pytest_claims.analysis.cells import Sample, cross_validate
-from pytest_claims.analysis.design import Design
-from pytest_claims.analysis.evaluator import evaluate
-from pytest_claims.analysis.selector import penalty_for, select
+from pytest_claims.analysis.neurons import patching
+from pytest_claims.analysis.neurons.cells import Sample, cross_validate
+from pytest_claims.analysis.neurons.design import Design
+from pytest_claims.analysis.neurons.evaluator import evaluate
+from pytest_claims.analysis.neurons.selector import penalty_for, select
 from pytest_claims.fixtures.checkpoints import BERT
 from pytest_claims.fixtures.neurons.encoder import ClsEncoder
 

@@ -16,7 +16,7 @@ import pandas as pd
 from evidence import add_arguments, experiments_for
 
 from pytest_claims import Expect, Inconclusive, NotRun
-from pytest_claims.analysis import specialists
+from pytest_claims.analysis.sae import specialists
 from pytest_claims.claims.neurons import (
     test_diagnostics,
     test_generators,

@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
-from pytest_claims.analysis import authors_sample, patching, splits
-from pytest_claims.analysis.authors_sample import DOMAINS, MAIN_PER_CLASS
+from pytest_claims.analysis.neurons import authors_sample, patching, splits
+from pytest_claims.analysis.neurons.authors_sample import DOMAINS, MAIN_PER_CLASS
 from pytest_claims.fixtures.neurons.corpus import RAID_GENERATORS
 
 HEADER = (

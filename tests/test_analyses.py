@@ -14,7 +14,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from pytest_claims.analysis import (
+from pytest_claims.analysis.neurons import (
     ablation,
     attacks,
     breakdown,
@@ -29,10 +29,10 @@ from pytest_claims.analysis import (
     surface,
     univariate,
 )
-from pytest_claims.analysis.cells import Sample, cross_validate, stable_set
-from pytest_claims.analysis.detection import detect, on_fixed_sets
-from pytest_claims.analysis.selector import penalty_for
-from pytest_claims.analysis.transfer import transfer
+from pytest_claims.analysis.neurons.cells import Sample, cross_validate, stable_set
+from pytest_claims.analysis.neurons.detection import detect, on_fixed_sets
+from pytest_claims.analysis.neurons.selector import penalty_for
+from pytest_claims.analysis.neurons.transfer import transfer
 from tests.test_probes import problem, reference_evaluator, seeds
 
 N = 360

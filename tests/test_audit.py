@@ -4,7 +4,7 @@ import pytest
 
 from pytest_claims import Expect
 from pytest_claims.analysis.rounding import Rounded
-from pytest_claims.fixtures.neurons.audit import Audit
+from pytest_claims.fixtures.audit import Audit
 from pytest_claims.verdicts import judge
 
 CONFIRMED = ("stable-set", "layer-12", "layers", "table-1", "core", "domains", "operating-point")

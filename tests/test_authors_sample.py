@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from datasets import Dataset
 
-from pytest_claims.analysis import authors_sample, grid, splits
-from pytest_claims.analysis.authors_sample import DOMAINS, LOGO_PER_CLASS
+from pytest_claims.analysis.neurons import authors_sample, grid, splits
+from pytest_claims.analysis.neurons.authors_sample import DOMAINS, LOGO_PER_CLASS
 from pytest_claims.fixtures.neurons import published
 from tests.stand_in import numbered_sample, per_source
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pytest_claims import EvidenceError, Expect
-from pytest_claims.analysis import specialists
+from pytest_claims.analysis.sae import specialists
 from pytest_claims.claims.sae import test_headline as headline
 from pytest_claims.fixtures.sae import training
 from pytest_claims.fixtures.sae.dictionary import Dictionary

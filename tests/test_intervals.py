@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pytest_claims.analysis import regrouping
 from pytest_claims.analysis.intervals import clustered_mean, cv_mean, cv_ratio, from_permutations
+from pytest_claims.analysis.neurons import regrouping
 
 
 def test_nadeau_bengio_by_hand():

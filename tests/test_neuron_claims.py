@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect, NotRun
-from pytest_claims.analysis import splits
 from pytest_claims.analysis.intervals import Estimate
-from pytest_claims.analysis.metrics import Accuracy
-from pytest_claims.analysis.patching import Patching
+from pytest_claims.analysis.neurons import splits
+from pytest_claims.analysis.neurons.metrics import Accuracy
+from pytest_claims.analysis.neurons.patching import Patching
 from pytest_claims.claims.neurons import test_headline as headline
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.corpus import RAID_GENERATORS, Generator, twins_among

@@ -8,10 +8,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from pytest_claims.analysis import patching
-from pytest_claims.analysis.design import Design
-from pytest_claims.analysis.evaluator import evaluate
-from pytest_claims.analysis.selector import select
+from pytest_claims.analysis.neurons import patching
+from pytest_claims.analysis.neurons.design import Design
+from pytest_claims.analysis.neurons.evaluator import evaluate
+from pytest_claims.analysis.neurons.selector import select
 
 seeds = st.integers(0, 10_000)
 

@@ -5,7 +5,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_claims.analysis import sampling, splits
+from pytest_claims.analysis.neurons import sampling, splits
 
 seeds = st.integers(0, 10_000)
 

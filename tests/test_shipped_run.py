@@ -10,7 +10,7 @@ from tests.planted import corpus_rows
 SHIPPED = ("-p", "pytest_claims.fixtures.plugin", "--import-mode=importlib", str(SHIPPED_CLAIMS))
 PLANTED = """
 import pytest
-from pytest_claims.analysis import splits
+from pytest_claims.analysis.neurons import splits
 from tests.planted import PlantedEncoder
 
 @pytest.fixture(scope="session")

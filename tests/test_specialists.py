@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_claims.analysis import specialists
+from pytest_claims.analysis.sae import specialists
 
 
 def world(rng, follows, n_sets=12):

@@ -9,7 +9,7 @@ from tests.test_shipped_run import SHIPPED
 
 PLUGIN = """
 import pytest
-from pytest_claims.analysis import grid, splits
+from pytest_claims.analysis.neurons import grid, splits
 from tests.planted import PlantedEncoder
 
 BASE, CHAT, SHARED = [1, 2, 3], [150, 220, 221, 222, 223], [230]

@@ -3,9 +3,9 @@
 import pytest
 
 from pytest_claims import Expect
-from pytest_claims.analysis.cells import CHANCE
+from pytest_claims.analysis.neurons.cells import CHANCE
+from pytest_claims.fixtures.audit import Audit
 from pytest_claims.fixtures.neurons import published
-from pytest_claims.fixtures.neurons.audit import Audit
 from pytest_claims.fixtures.neurons.published import (
     GENERATORS,
     LAYOUT,

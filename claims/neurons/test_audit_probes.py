@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect
-from pytest_claims.analysis.breakdown import variation
+from pytest_claims.analysis.neurons.breakdown import variation
 from pytest_claims.analysis.rounding import Rounded
+from pytest_claims.fixtures.audit import Audit, Pair
 from pytest_claims.fixtures.neurons import published
-from pytest_claims.fixtures.neurons.audit import Audit, Pair
 from pytest_claims.fixtures.neurons.published import (
     BASE,
     COHERE,

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect
-from pytest_claims.analysis import overlap
-from pytest_claims.analysis.cells import STABLE_SHARE
+from pytest_claims.analysis.neurons import overlap
+from pytest_claims.analysis.neurons.cells import STABLE_SHARE
 from pytest_claims.analysis.rounding import Rounded
+from pytest_claims.fixtures.audit import Audit, Pair
 from pytest_claims.fixtures.neurons import published
-from pytest_claims.fixtures.neurons.audit import Audit, Pair
 from pytest_claims.fixtures.neurons.corpus import RAID_GENERATORS
 from pytest_claims.fixtures.neurons.published import (
     BASE,

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect, Inconclusive
-from pytest_claims.analysis.cells import cell_mean, kept_above_chance
-from pytest_claims.analysis.surface import FEATURES
+from pytest_claims.analysis.neurons.cells import cell_mean, kept_above_chance
+from pytest_claims.analysis.neurons.surface import FEATURES
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect, NotRun
-from pytest_claims.analysis import overlap
-from pytest_claims.analysis.cells import cell_mean
-from pytest_claims.analysis.regrouping import of_means
+from pytest_claims.analysis.neurons import overlap
+from pytest_claims.analysis.neurons.cells import cell_mean
+from pytest_claims.analysis.neurons.regrouping import of_means
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import (

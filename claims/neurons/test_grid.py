@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 
 from pytest_claims import Expect
-from pytest_claims.analysis import grid
+from pytest_claims.analysis.neurons import grid
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import (

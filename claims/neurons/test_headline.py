@@ -6,7 +6,7 @@ from statistics import fmean
 import pytest
 
 from pytest_claims import Expect
-from pytest_claims.analysis.regrouping import of_means
+from pytest_claims.analysis.neurons.regrouping import of_means
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import (

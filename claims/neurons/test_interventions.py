@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect, NotRun
-from pytest_claims.analysis.breakdown import variation
-from pytest_claims.analysis.cells import cell_mean, cell_ratio
+from pytest_claims.analysis.neurons.breakdown import variation
+from pytest_claims.analysis.neurons.cells import cell_mean, cell_ratio
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import (

@@ -5,9 +5,9 @@ from itertools import product
 import pytest
 
 from pytest_claims import Expect
-from pytest_claims.analysis import overlap
-from pytest_claims.analysis.cells import CHANCE, cell_mean, kept_above_chance
-from pytest_claims.analysis.splits import N_FOLDS, SEEDS
+from pytest_claims.analysis.neurons import overlap
+from pytest_claims.analysis.neurons.cells import CHANCE, cell_mean, kept_above_chance
+from pytest_claims.analysis.neurons.splits import N_FOLDS, SEEDS
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments

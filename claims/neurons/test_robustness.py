@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect, NotRun
-from pytest_claims.analysis.cells import kept_above_chance
 from pytest_claims.analysis.intervals import from_permutations
-from pytest_claims.analysis.patching import random_sets
+from pytest_claims.analysis.neurons.cells import kept_above_chance
+from pytest_claims.analysis.neurons.patching import random_sets
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.attacked import Assault

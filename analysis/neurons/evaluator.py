@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from pytest_claims.analysis.arrays import Bools, Floats
-from pytest_claims.analysis.design import Design, NotConverged
+from pytest_claims.analysis.neurons.design import Design, NotConverged
 
 _TOLERANCE = 1e-7  # the Newton decrement, as a share of the objective
 _FORCING = 0.2  # how far each Newton system's residual must fall

@@ -10,11 +10,11 @@ from itertools import islice
 
 import numpy as np
 
-from pytest_claims.analysis import ablation, geometry, splits
 from pytest_claims.analysis.arrays import Advance, Floats, Ints, unwatched
-from pytest_claims.analysis.cells import Cell, Sample, stable_set
-from pytest_claims.analysis.design import Design
-from pytest_claims.analysis.selector import each_selection, penalty_for
+from pytest_claims.analysis.neurons import ablation, geometry, splits
+from pytest_claims.analysis.neurons.cells import Cell, Sample, stable_set
+from pytest_claims.analysis.neurons.design import Design
+from pytest_claims.analysis.neurons.selector import each_selection, penalty_for
 
 
 @dataclass(frozen=True)

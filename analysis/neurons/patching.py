@@ -11,8 +11,8 @@ from functools import cache
 import numpy as np
 
 from pytest_claims.analysis.arrays import Bools, Floats, Ints
-from pytest_claims.analysis.cells import Cell, Sample, cell_mean, cell_ratio
 from pytest_claims.analysis.intervals import Estimate
+from pytest_claims.analysis.neurons.cells import Cell, Sample, cell_mean, cell_ratio
 
 N_PAIRINGS = 20
 N_RANDOM_SETS = 20

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_claims.analysis.arrays import Advance, Floats, Ints, unwatched
-from pytest_claims.analysis.cells import Cell, Sample
 from pytest_claims.analysis.intervals import Estimate, clustered_mean
-from pytest_claims.analysis.patching import SEED, Patcher
-from pytest_claims.analysis.splits import N_FOLDS
+from pytest_claims.analysis.neurons.cells import Cell, Sample
+from pytest_claims.analysis.neurons.patching import SEED, Patcher
+from pytest_claims.analysis.neurons.splits import N_FOLDS
 
 N_TARGETS = 200
 

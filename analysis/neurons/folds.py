@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from pytest_claims.analysis import splits
 from pytest_claims.analysis.arrays import Bools, Floats
-from pytest_claims.analysis.cells import EVALUATORS, Cell, Sample
-from pytest_claims.analysis.design import Design
 from pytest_claims.analysis.intervals import TAIL, Estimate, clustered_mean
+from pytest_claims.analysis.neurons import splits
+from pytest_claims.analysis.neurons.cells import EVALUATORS, Cell, Sample
+from pytest_claims.analysis.neurons.design import Design
 
 
 @dataclass(frozen=True)

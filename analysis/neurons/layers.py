@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_claims.analysis import overlap
 from pytest_claims.analysis.arrays import Ints
 from pytest_claims.analysis.intervals import Estimate, from_resamples
-from pytest_claims.analysis.overlap import Halves
+from pytest_claims.analysis.neurons import overlap
+from pytest_claims.analysis.neurons.overlap import Halves
 
 
 @dataclass(frozen=True)

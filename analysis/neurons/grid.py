@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_claims.analysis import overlap
 from pytest_claims.analysis.arrays import Advance, Bools, Floats, Ints, unwatched
-from pytest_claims.analysis.authors_sample import PER_BUCKET, POOL_SIZE, SEED
-from pytest_claims.analysis.cells import Sample
-from pytest_claims.analysis.design import Design
 from pytest_claims.analysis.intervals import Estimate, from_jackknife
-from pytest_claims.analysis.selector import paths
+from pytest_claims.analysis.neurons import overlap
+from pytest_claims.analysis.neurons.authors_sample import PER_BUCKET, POOL_SIZE, SEED
+from pytest_claims.analysis.neurons.cells import Sample
+from pytest_claims.analysis.neurons.design import Design
+from pytest_claims.analysis.neurons.selector import paths
 
 CS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05)
 NS = (500, 1000, 2000, 3500, 5000, 7500)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_claims.analysis.arrays import Floats, Ints
-from pytest_claims.analysis.cells import Cell, Sample
-from pytest_claims.analysis.patching import SWEEP, random_sets
+from pytest_claims.analysis.neurons.cells import Cell, Sample
+from pytest_claims.analysis.neurons.patching import SWEEP, random_sets
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_claims.analysis.arrays import Floats
-from pytest_claims.analysis.cells import Cell, cell_mean, cell_ratio, kept_above_chance
 from pytest_claims.analysis.intervals import Estimate
+from pytest_claims.analysis.neurons.cells import Cell, cell_mean, cell_ratio, kept_above_chance
 
 
 @dataclass(frozen=True)

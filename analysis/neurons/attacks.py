@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_claims.analysis import splits
 from pytest_claims.analysis.arrays import Advance, Ints, unwatched
-from pytest_claims.analysis.cells import Sample, fit
-from pytest_claims.analysis.metrics import Performance
-from pytest_claims.analysis.patching import Patcher, Patching, patch_selections
-from pytest_claims.analysis.selector import penalty_for
+from pytest_claims.analysis.neurons import splits
+from pytest_claims.analysis.neurons.cells import Sample, fit
+from pytest_claims.analysis.neurons.metrics import Performance
+from pytest_claims.analysis.neurons.patching import Patcher, Patching, patch_selections
+from pytest_claims.analysis.neurons.selector import penalty_for
 
 CLEAN = -1
 

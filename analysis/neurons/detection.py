@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_claims.analysis import overlap, splits
 from pytest_claims.analysis.arrays import Advance, Ints, unwatched
-from pytest_claims.analysis.cells import Cell, Sample, stable_set
-from pytest_claims.analysis.design import Design
-from pytest_claims.analysis.evaluator import evaluate
-from pytest_claims.analysis.metrics import Accuracy, Performance
-from pytest_claims.analysis.patching import Patching, patch_selections
-from pytest_claims.analysis.selector import each_selection, penalty_for, select
+from pytest_claims.analysis.neurons import overlap, splits
+from pytest_claims.analysis.neurons.cells import Cell, Sample, stable_set
+from pytest_claims.analysis.neurons.design import Design
+from pytest_claims.analysis.neurons.evaluator import evaluate
+from pytest_claims.analysis.neurons.metrics import Accuracy, Performance
+from pytest_claims.analysis.neurons.patching import Patching, patch_selections
+from pytest_claims.analysis.neurons.selector import each_selection, penalty_for, select
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import expit
 
 from pytest_claims.analysis.arrays import Floats
-from pytest_claims.analysis.cells import Cell, Sample, cell_mean, stable_set
 from pytest_claims.analysis.intervals import Estimate
-from pytest_claims.analysis.patching import Patcher
-from pytest_claims.analysis.splits import N_FOLDS
+from pytest_claims.analysis.neurons.cells import Cell, Sample, cell_mean, stable_set
+from pytest_claims.analysis.neurons.patching import Patcher
+from pytest_claims.analysis.neurons.splits import N_FOLDS
 
 
 @dataclass(frozen=True)

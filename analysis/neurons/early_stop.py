@@ -11,8 +11,8 @@ from greenlet import getcurrent, greenlet
 from scipy.special import expit
 
 from pytest_claims.analysis.arrays import Bools, Floats
-from pytest_claims.analysis.design import Design
-from pytest_claims.analysis.evaluator import Probes
+from pytest_claims.analysis.neurons.design import Design
+from pytest_claims.analysis.neurons.evaluator import Probes
 
 
 def evaluate_as_released(design: Design, labels: Bools) -> Probes:

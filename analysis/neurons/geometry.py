@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_claims.analysis import splits
 from pytest_claims.analysis.arrays import Advance, Bools, Floats, unwatched
-from pytest_claims.analysis.cells import Cell, Sample, fit
-from pytest_claims.analysis.selector import penalty_for
+from pytest_claims.analysis.neurons import splits
+from pytest_claims.analysis.neurons.cells import Cell, Sample, fit
+from pytest_claims.analysis.neurons.selector import penalty_for
 
 
 @dataclass(frozen=True)

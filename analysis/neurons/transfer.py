@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pytest_claims.analysis.arrays import Advance, Ints, unwatched
-from pytest_claims.analysis.cells import Protocol, Sample, fit, stable_set
-from pytest_claims.analysis.metrics import Performance
-from pytest_claims.analysis.splits import N_FOLDS
+from pytest_claims.analysis.neurons.cells import Protocol, Sample, fit, stable_set
+from pytest_claims.analysis.neurons.metrics import Performance
+from pytest_claims.analysis.neurons.splits import N_FOLDS
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from pytest_claims.analysis import ablation, overlap, patching
 from pytest_claims.analysis.arrays import Bools, Floats, Ints
-from pytest_claims.analysis.cells import Cell, Sample
-from pytest_claims.analysis.patching import Patcher, Patching
+from pytest_claims.analysis.neurons import ablation, overlap, patching
+from pytest_claims.analysis.neurons.cells import Cell, Sample
+from pytest_claims.analysis.neurons.patching import Patcher, Patching
 
 LEAST_STRENGTH = 0.2  # an AUC over 0.7 or under 0.3
 ALPHA = 0.001

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_claims.analysis import splits
 from pytest_claims.analysis.arrays import Floats, Ints
-from pytest_claims.analysis.cells import Cell, Sample, stable_set
 from pytest_claims.analysis.intervals import Estimate, from_resamples
-from pytest_claims.analysis.patching import random_sets
+from pytest_claims.analysis.neurons import splits
+from pytest_claims.analysis.neurons.cells import Cell, Sample, stable_set
+from pytest_claims.analysis.neurons.patching import random_sets
 
 FEATURES = ("type_token_ratio", "mean_word_length", "mean_sentence_length", "punctuation_density")
 N_NEURONS = 10

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from pytest_claims.analysis.arrays import Bools, Floats, Ints
-from pytest_claims.analysis.design import Design, NotConverged
+from pytest_claims.analysis.neurons.design import Design, NotConverged
 
 _TOLERANCE = 1e-4  # on the optimality conditions, where the penalty's slope is 1
 _NEW_PER_ROUND = 60

@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pytest_claims.analysis import splits
 from pytest_claims.analysis.arrays import Advance, Bools, Floats, Ints, unwatched
-from pytest_claims.analysis.design import Design
-from pytest_claims.analysis.early_stop import evaluate_as_released
-from pytest_claims.analysis.evaluator import evaluate
 from pytest_claims.analysis.intervals import Estimate, cv_mean, cv_ratio
-from pytest_claims.analysis.selector import Selection, penalty_for, select
+from pytest_claims.analysis.neurons import splits
+from pytest_claims.analysis.neurons.design import Design
+from pytest_claims.analysis.neurons.early_stop import evaluate_as_released
+from pytest_claims.analysis.neurons.evaluator import evaluate
+from pytest_claims.analysis.neurons.selector import Selection, penalty_for, select
 
 CHANCE = 0.5
 STABLE_SHARE = 0.8  # 12 of 15 cells
