@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 TAIL = 0.05
 
@@ -29,6 +29,11 @@ def cv_mean(cells: ArrayLike, n_folds: int, *, resolution: float = 0.0) -> Estim
         return Estimate(mean, -math.inf, math.inf)
     reach = max(math.sqrt(_inflation(len(values), n_folds) * values.var(ddof=1)), resolution)
     return Estimate(mean, mean - reach, mean + reach)
+
+
+def half_mean(values: ArrayLike) -> Estimate:
+    """The mean over random halves of the data, or over halvings."""
+    return cv_mean(values, n_folds=2)
 
 
 def cv_ratio(numerators: ArrayLike, denominators: ArrayLike, n_folds: int) -> Estimate:
@@ -57,6 +62,13 @@ def from_resamples(replicates: ArrayLike) -> Estimate:
     return Estimate(float(values.mean()), float(low), float(high))
 
 
+def around(observed: float, replicates: ArrayLike) -> Estimate:
+    """The spread of bootstrap replicates, for a statistic that resampling biases."""
+    spread = from_resamples(replicates)
+    shift = observed - spread.value
+    return Estimate(observed, spread.low + shift, spread.high + shift)
+
+
 def from_permutations(observed: float, null: ArrayLike) -> Estimate:
     """The shifts of the null distribution that a permutation test would not reject."""
     spread = from_resamples(null)
@@ -76,6 +88,14 @@ def clustered_mean(values: ArrayLike, clusters: ArrayLike) -> Estimate:
     sums, sizes = np.bincount(owner, np.asarray(values, dtype=float)), np.bincount(owner)
     left_out = (sums.sum() - sums) / (sizes.sum() - sizes)
     return from_jackknife(float(sums.sum() / sizes.sum()), left_out)
+
+
+def proportion(hits: ArrayLike) -> Estimate:
+    """Wilson's interval, which stays wide at 0 and 1. A row is one trial, and may be a share."""
+    values = np.asarray(hits, dtype=float)
+    share, pull = float(values.mean()), float(ndtri(1 - TAIL) ** 2 / len(values))
+    reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return Estimate(share, *((share + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1)))
 
 
 def _inflation(n_cells: int, n_folds: int) -> float:

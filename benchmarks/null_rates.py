@@ -1,4 +1,4 @@
-"""How often each claim passes on real activations where there is nothing to find.
+"""How often each neuron claim passes on real activations where there is nothing to find.
 
 The shipped claims themselves are run. Every null keeps the texts and breaks one link.
 """
@@ -16,7 +16,6 @@ import pandas as pd
 from evidence import add_arguments, experiments_for
 
 from pytest_claims import Expect, Inconclusive, NotRun
-from pytest_claims.analysis.sae import specialists
 from pytest_claims.claims.neurons import (
     test_diagnostics,
     test_generators,
@@ -29,11 +28,6 @@ from pytest_claims.claims.neurons import (
 from pytest_claims.fixtures.neurons.corpus import HUMAN
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import Side
-from pytest_claims.fixtures.sae.dictionary import Dictionary, training_texts
-from pytest_claims.fixtures.sae.pairs import BUNDLED_PAIRS, read_pairs
-from pytest_claims.fixtures.sae.plugin import SAE_LAYER
-from pytest_claims.fixtures.sae.residuals import ResidualEncoder
-from pytest_claims.fixtures.sae.training import Recipe
 from pytest_claims.verdicts import judge
 
 TUNED, BASE, OTHER_FAMILY = "smollm2-360m-instruct", "smollm2-360m", "gpt2-124m"
@@ -140,17 +134,6 @@ def main() -> None:
         for _ in range(args.trials):
             passed.update({name: int(held) for name, held in trial(nulls)})
         print(f"N = {size}, passes in {args.trials}: {dict(passed)}", flush=True)
-    if args.others:
-        return
-
-    pairs, rng = read_pairs(BUNDLED_PAIRS), np.random.default_rng(0)
-    dictionary = Dictionary(ResidualEncoder(SAE_LAYER), Recipe(), training_texts(), real.cache)
-    features = dictionary.features(pairs.texts).pooled
-    threshold, n_passed = specialists.threshold_for(features), 0
-    for _ in range(2 * args.trials):
-        topics = {name: rng.permuted(topic, axis=1) for name, topic in pairs.topics.items()}
-        n_passed += specialists.overlap(features, topics, threshold).gap.low > 0
-    print(f"jaccard, forms shuffled: {n_passed} passes in {2 * args.trials}")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,13 @@ from pytest_claims.record import RecordError, read_report, report_file
 _TAKE_A_VALUE = {
     *("-c", "-k", "-m", "-p", "--basetemp", "--deselect", "--ignore", "--junitxml", "--rootdir"),
     *("--claims-baseline", "--claims-cache", "--claims-report", "--corpus", "--pairs"),
-    *("--claims-attacked", "--claims-encoder", "--claims-raid-url"),
+    *(
+        "--claims-attacked",
+        "--claims-encoder",
+        "--claims-raid-url",
+        "--claims-model",
+        "--claims-sae",
+    ),
 }
 
 

@@ -37,7 +37,8 @@ def summarise(report: Report, reporter: pytest.TerminalReporter) -> None:
                 for r in finding.results
             )
             if not (in_full or is_news or finding.first.headline):
-                briefly[finding.verdict if finding.first.asked else "not asked for"].append(finding)
+                asked = any(result.asked for result in finding.results)
+                briefly[finding.verdict if asked else "not asked for"].append(finding)
                 continue
             counts = f" ({finding.counts})" if len(finding.results) > 1 else ""
             colour = {_COLOURS.get(finding.verdict, "yellow"): True}

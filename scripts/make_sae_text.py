@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
+from numerals import spelled
 from prose import normalise
 from sources import Document, Sources
 
@@ -15,12 +16,6 @@ from pytest_claims.fixtures.tables import canonical
 SEED = 20270102
 DATA = Path(__file__).parent.parent / "fixtures/data"
 
-SMALL = [
-    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
-    *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen"),
-    "nineteen",
-]
-TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 # Symbol, spoken form and prose.
 OPERATIONS = (
     ("+", "plus", ("the sum of {} and {}", "{} increased by {}", "add {} to {}")),
@@ -36,10 +31,6 @@ OPERATIONS = (
     ("<", "is less than", ("{} is smaller than {}",)),
     ("=", "equals", ("{} is the same as {}",)),
 )
-
-
-def spelled(n: int) -> str:
-    return SMALL[n] if n < 20 else TENS[n // 10 - 2] + (f"-{SMALL[n % 10]}" if n % 10 else "")
 
 
 def arithmetic(rng: random.Random, n_each: int) -> Iterator[tuple[str, str]]:

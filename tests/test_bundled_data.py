@@ -5,9 +5,8 @@ from transformers import AutoTokenizer
 
 from pytest_claims.fixtures.checkpoints import BERT
 from pytest_claims.fixtures.neurons.corpus import BUNDLED_CORPUS, read_corpus
-from pytest_claims.fixtures.sae.dictionary import training_texts
 from pytest_claims.fixtures.sae.pairs import BUNDLED_PAIRS, read_pairs
-from pytest_claims.fixtures.tables import canonical
+from pytest_claims.fixtures.tables import DATA, canonical
 
 
 @pytest.fixture(scope="module")
@@ -53,5 +52,5 @@ def test_the_pairs_have_the_posts_design():
 
 
 def test_the_saes_are_trained_on_none_of_the_pairs():
-    everything = "\n".join(map(canonical, training_texts()))
+    everything = "\n".join(map(canonical, pd.read_parquet(DATA / "sae_training.parquet")["text"]))
     assert [text for text in read_pairs(BUNDLED_PAIRS).texts if canonical(text) in everything] == []

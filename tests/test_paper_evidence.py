@@ -7,9 +7,9 @@ import pytest
 from tests import stand_in
 from tests.planted import corpus_rows
 from tests.stand_in import serving, write_raid
-from tests.test_shipped_run import SHIPPED
+from tests.test_shipped_run import NEURONS
 
-PAPER = (*SHIPPED, "--evidence=paper", "--claims-cache=cache")
+PAPER = (*NEURONS, "--evidence=paper", "--claims-cache=cache")
 PLANTED = """
 import pytest
 from pytest_claims.fixtures.neurons.corpus import RAID_GENERATORS
@@ -36,7 +36,7 @@ def planted(project, monkeypatch):
 
 
 def test_from_nothing_to_the_authors_figures(project, planted, raid_file):
-    wanted = "(test_flip_ratio and gpt2 and not audit) or (test_logo_shared and llama) or jaccard"
+    wanted = "(test_flip_ratio and gpt2 and not audit) or (test_logo_shared and llama)"
     with serving(raid_file.read_bytes(), cuts=[10**6]) as server:
         args = (*planted, f"--claims-raid-url={server.url}", "-k", wanted)
         result = project.run(*args)
@@ -93,7 +93,7 @@ def test_the_whole_path_at_full_size(project, monkeypatch):
     monkeypatch.setenv("RAID_CACHE_DIR", str(project.path / "raid"))
     with serving(path.read_bytes()) as server:
         url = f"--claims-raid-url={server.url}"
-        others = "not second_encoder and not sae"
+        others = "not second_encoder"
         project.pytester.runpytest_subprocess(
             *PAPER, url, f"--claims-encoder={encoder}", "--thorough", "-k", others
         )

@@ -8,6 +8,8 @@ from pytest_claims.record import read_report
 from tests.planted import corpus_rows
 
 SHIPPED = ("-p", "pytest_claims.fixtures.plugin", "--import-mode=importlib", str(SHIPPED_CLAIMS))
+NEURONS = (*SHIPPED[:-1], str(SHIPPED_CLAIMS / "neurons"))
+SAE = (*SHIPPED[:-1], str(SHIPPED_CLAIMS / "sae"))
 PLANTED = """
 import pytest
 from pytest_claims.analysis.neurons import splits

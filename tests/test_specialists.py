@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_claims.analysis.sae import specialists
+from pytest_claims.analysis.sae.pooled import Pooled
 
 
 def world(rng, follows, n_sets=12):
@@ -31,6 +32,11 @@ def test_specialists_equal_the_definition(seed, n_taken):
         assert ours[ours >= 0].tolist() == [f for *_, f in ranked[:5]]
 
 
+def pooled(features, topics, threshold=1):
+    forms = {name: [f"{name}{i}" for i in range(t.shape[1])] for name, t in topics.items()}
+    return Pooled(features, topics, forms, threshold, 2 + np.arange(len(features)) % 7)
+
+
 def test_jaccard():
     a, b = np.array([[1, 2, 3, 4, 5], [1, -1, -1, -1, -1]]), np.array([[2, 1, 7, -1, -1]])
     assert specialists.jaccard(a, b).ravel().tolist() == [2 / 6, 1 / 3]
@@ -42,13 +48,13 @@ def test_the_threshold_leaves_six_features_a_text():
 
 
 def test_planted_syntax_is_found():
-    overlap = specialists.overlap(*world(np.random.default_rng(0), "form"), 1)
+    overlap = specialists.overlap(pooled(*world(np.random.default_rng(0), "form")))
     assert overlap.across_forms == 0
     assert overlap.gap.low > 0.7
 
 
 def test_planted_meaning_is_not_taken_for_syntax():
-    overlap = specialists.overlap(*world(np.random.default_rng(0), "topic"), 1)
+    overlap = specialists.overlap(pooled(*world(np.random.default_rng(0), "topic")))
     assert overlap.across_forms == 1
     assert not overlap.gap.low > 0
 
@@ -62,10 +68,17 @@ def test_shuffled_forms_pass_no_more_than_chance(n_sets, monkeypatch):
         features, topics = world(rng, "form", n_sets)
         shuffled = {name: rng.permuted(topic, axis=1) for name, topic in topics.items()}
         shuffled["c"] = shuffled["c"][: n_sets // 3]
-        passes += specialists.overlap(features, shuffled, 1).gap.low > 0
+        passes += specialists.overlap(pooled(features, shuffled)).gap.low > 0
     assert passes <= 5  # the 98.6th percentile of 40 trials at 5%
 
 
 def test_no_specialists_measure_nothing():
     features, topics = world(np.random.default_rng(0), "form")
-    assert np.isnan(specialists.overlap(0 * features, topics, 0).gap.value)
+    assert np.isnan(specialists.overlap(pooled(0 * features, topics, 0)).gap.value)
+
+
+@pytest.mark.parametrize(("follows", "across"), [("form", 0), ("topic", 1)])
+def test_ceiling_and_floor(follows, across):
+    found = specialists.between_halves(pooled(*world(np.random.default_rng(0), follows)))
+    means = found.same_form.mean(), found.other_form.mean(), found.shuffled.mean()
+    np.testing.assert_allclose(means, (1, across, 0), atol=0.1)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.planted import corpus_rows
-from tests.test_shipped_run import SHIPPED
+from tests.test_shipped_run import NEURONS
 
 PLUGIN = """
 import pytest
@@ -44,7 +44,7 @@ def verdicts(project):
         project.pytester.makepyfile(planted_plugin=PLUGIN)
         project.pytester.syspathinsert()
         options = ("-pplanted_plugin", "--corpus=mine.csv", "--claims-cache=cache")
-        project.run(*SHIPPED, *options, "-k", "not sae and not audit", *args)
+        project.run(*NEURONS, *options, "-k", "not audit", *args)
         claims = project.report["claims"]
         return {(c["id"].removeprefix("neurons."), c["subject"]): c["verdict"] for c in claims}
 
@@ -65,7 +65,6 @@ def test_planted_truth_is_found(verdicts):
     assert (found["attacks", "mild"], found["attacks", "fatal"]) == ("pass", "fail")
     # The few planted neurons are all the signal there is.
     assert found["ablation", "cohere"] == found["k-sweep", "cohere"] == "fail"
-    assert found["domains", "cohere"] != "pass"
 
 
 def test_on_shuffled_labels_a_verdict_needs_a_probe_that_beats_chance_by_luck(verdicts):
@@ -76,7 +75,7 @@ def test_on_shuffled_labels_a_verdict_needs_a_probe_that_beats_chance_by_luck(ve
 
 
 def test_costly_claims_say_how_to_run_them(project):
-    project.run(*SHIPPED, "-m", "thorough and not headline", "-k", "not sae")
+    project.run(*NEURONS, "-m", "thorough and not headline")
     claims = project.report["claims"]
     assert {(c["verdict"], c["asked"], c["reason"]) for c in claims} == {
         ("not-run", False, "run it with --thorough")

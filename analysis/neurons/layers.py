@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_claims.analysis.arrays import Ints
-from pytest_claims.analysis.intervals import Estimate, from_resamples
+from pytest_claims.analysis.intervals import Estimate, from_resamples, half_mean
 from pytest_claims.analysis.neurons import overlap
 from pytest_claims.analysis.neurons.overlap import Halves
 
@@ -39,11 +39,11 @@ class Layout:
         counts = np.array([self.counts(neurons) for neurons in sets])
         with np.errstate(invalid="ignore"):
             shares = counts / counts.sum(axis=1, keepdims=True)
-        return overlap.half_mean(shares[:, -1] - shares[:, :-1].max(axis=1, initial=0))
+        return half_mean(shares[:, -1] - shares[:, :-1].max(axis=1, initial=0))
 
     def core_excess(self, generators: Sequence[Halves]) -> Estimate:
         """The last layer's share of the core, less its mean share of the generators' own sets."""
-        return overlap.half_mean(
+        return half_mean(
             [
                 self.last_share(overlap.core(sets)) - np.mean([self.last_share(s) for s in sets])
                 for sets in zip(*(halves.all for halves in generators), strict=True)

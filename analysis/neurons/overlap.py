@@ -5,10 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pytest_claims.analysis.arrays import Floats
-from pytest_claims.analysis.intervals import Estimate, cv_mean
 
 Sets = Sequence[Collection[int]]
 
@@ -25,11 +23,6 @@ class Halves:
     @property
     def all(self) -> list[list[int]]:
         return [*self.first, *self.second]
-
-
-def half_mean(values: ArrayLike) -> Estimate:
-    """Of a value for each half, or for each halving."""
-    return cv_mean(values, n_folds=2)
 
 
 def jaccards(these: Sets, those: Sets, *, both_empty: float = 0.0) -> Floats:

@@ -4,20 +4,18 @@
 (n_sets, n_forms) matrix of its texts' row numbers.
 """
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from pytest_claims.analysis.arrays import Floats, Ints
 from pytest_claims.analysis.intervals import Estimate, from_permutations
+from pytest_claims.analysis.sae.pooled import N_SPLITS, SEED, Pooled, comparable
 
 TOP = 5
 ACTIVE_PER_TEXT = 6  # what the post's threshold of 5.0 leaves at layer 11
-N_SPLITS = 20
 N_PERMUTATIONS = 199
-SEED = 42
 
 
 @dataclass(frozen=True)
@@ -26,24 +24,40 @@ class Overlap:
 
     across_forms: float
     by_topic: dict[str, float]
+    shared: dict[str, float]
     by_definition: dict[str, float]
     same_form: float
     other_form: float
     gap: Estimate
 
 
-def threshold_for(features: Floats) -> float:
-    """The level that six features of an average text exceed. Dictionaries differ in scale."""
-    share = min(1.0, ACTIVE_PER_TEXT / features.shape[1])
+@dataclass(frozen=True)
+class Halves:
+    """For each halving of the sets, the Jaccard index between the halves' top five: in one form,
+    across forms, and with the texts dealt to the groups at random."""
+
+    same_form: Floats
+    other_form: Floats
+    shuffled: Floats
+
+
+def threshold_for(features: Floats, active_per_text: float = ACTIVE_PER_TEXT) -> float:
+    """The level that so many features of an average text exceed. Dictionaries differ in scale."""
+    share = min(1.0, active_per_text / features.shape[1])
     return max(float(np.quantile(features, 1 - share)), 0.0)
 
 
-def word_counts(texts: Sequence[str]) -> Floats:
-    """Words and marks in the place of features: a dictionary with no model behind it."""
-    words = [re.findall(r"\w+|\S", text.casefold()) for text in texts]
-    column = {word: i for i, word in enumerate(sorted(set().union(*words)))}
-    counts = [np.bincount([column[word] for word in text], minlength=len(column)) for text in words]
+def token_counts(texts: Sequence[Sequence[int]]) -> Floats:
+    """Tokens in the place of features: a dictionary with no model behind it."""
+    known = np.unique(np.concatenate(texts))
+    counts = [np.bincount(known.searchsorted(text), minlength=len(known)) for text in texts]
     return np.array(counts, dtype=np.float32)
+
+
+def signed_parts(vectors: Floats) -> Floats:
+    """Raw coordinates in the place of features: how far each lies above and below its mean."""
+    centred = vectors - vectors.mean(axis=0)
+    return np.hstack([centred.clip(0), (-centred).clip(0)])
 
 
 class Contrast:
@@ -96,23 +110,31 @@ def highest_peaks(features: Floats, groups: Ints) -> Ints:
 
 def jaccard(a: Ints, b: Ints) -> Floats:
     """Of every list in `a` (..., m, 5) with every list in `b` (..., n, 5). Empty lists give 0."""
-    a, b = a[..., :, None, :], b[..., None, :, :]
-    shared = ((a[..., :, None] == b[..., None, :]) & (a[..., :, None] >= 0)).sum(axis=(-1, -2))
-    return np.asarray(shared / np.maximum((a >= 0).sum(-1) + (b >= 0).sum(-1) - shared, 1))
+    shared, sizes = (
+        _in_common(a, b),
+        (a >= 0).sum(-1)[..., :, None] + (b >= 0).sum(-1)[..., None, :],
+    )
+    return np.asarray(shared / np.maximum(sizes - shared, 1))
 
 
-def overlap(features: Floats, topics: Mapping[str, Ints], threshold: float) -> Overlap:
+def _in_common(a: Ints, b: Ints) -> Ints:
+    a, b = a[..., :, None, :, None], b[..., None, :, None, :]
+    return np.asarray(((a == b) & (a >= 0)).sum(axis=(-1, -2)))
+
+
+def overlap(pooled: Pooled) -> Overlap:
     """The post's Jaccard across forms, and its gap to what two halves of one form reach."""
-    rng = np.random.default_rng(SEED)
-    scored, peaked, halves = [], [], []
+    features, topics, rng = pooled.features, comparable(pooled.topics), np.random.default_rng(SEED)
+    scored, peaked, halves, n_shared = [], [], [], []
     for topic in topics.values():
-        contrast = Contrast(features, topic, threshold)
-        scored.append(_between_forms(contrast.specialists(topic.T)))
+        contrast = Contrast(features, topic, pooled.threshold)
+        lists = contrast.specialists(topic.T)
+        scored.append(_between_forms(lists))
+        n_shared.append(float(_in_common(lists, lists)[np.triu_indices(len(lists), k=1)].mean()))
         peaked.append(_between_forms(highest_peaks(features, topic.T)))
-        splits = np.array([rng.permutation(len(topic)) for _ in range(N_SPLITS)])
-        splits = splits[:, : len(topic) // 2 * 2].reshape(N_SPLITS, 2, -1)
+        splits = _splits(len(topic), rng)
         orders = [topic, *(rng.permuted(topic, axis=1) for _ in range(N_PERMUTATIONS))]
-        halves.append([_between_halves(contrast, order, splits) for order in orders])
+        halves.append([_between_halves(contrast, order, splits).mean(axis=1) for order in orders])
 
     same, other = np.average(halves, axis=0, weights=[len(pairs) for pairs in scored]).T
     gaps = same - other
@@ -125,6 +147,7 @@ def overlap(features: Floats, topics: Mapping[str, Ints], threshold: float) -> O
     return Overlap(
         across_forms=definitions["top scores, mean of pairs"],
         by_topic={name: float(pairs.mean()) for name, pairs in zip(topics, scored, strict=True)},
+        shared=dict(zip(topics, n_shared, strict=True)),
         by_definition=definitions,
         same_form=float(same[0]),
         other_form=float(other[0]),
@@ -132,13 +155,32 @@ def overlap(features: Floats, topics: Mapping[str, Ints], threshold: float) -> O
     )
 
 
+def between_halves(pooled: Pooled) -> Halves:
+    """The halvings are the same for any features, so that two results can be compared in pairs."""
+    rng, topics = np.random.default_rng(SEED), comparable(pooled.topics)
+    shuffled, found = pooled.shuffled(rng).topics, []
+    for name, topic in topics.items():
+        splits = _splits(len(topic), rng)
+        real, floor = (
+            _between_halves(Contrast(pooled.features, sets, pooled.threshold), sets, splits)
+            for sets in (topic, shuffled[name])
+        )
+        found.append([*real, floor[1]])
+    n_pairs = [topic.shape[1] * (topic.shape[1] - 1) for topic in topics.values()]
+    return Halves(*np.average(found, axis=0, weights=n_pairs))
+
+
+def _splits(n_sets: int, rng: np.random.Generator) -> Ints:
+    orders = np.array([rng.permutation(n_sets) for _ in range(N_SPLITS)])
+    return orders[:, : n_sets // 2 * 2].reshape(N_SPLITS, 2, -1)
+
+
 def _between_forms(lists: Ints) -> Floats:
     return jaccard(lists, lists)[np.triu_indices(len(lists), k=1)]
 
 
-def _between_halves(contrast: Contrast, topic: Ints, splits: Ints) -> tuple[float, float]:
-    """Mean Jaccard of the two halves of the sets: in the same form, and in different forms."""
+def _between_halves(contrast: Contrast, topic: Ints, splits: Ints) -> Floats:
+    """Jaccard of the two halves of the sets, in one form and across forms: shape (2, n_splits)."""
     lists = contrast.specialists(topic[splits].swapaxes(-1, -2))
-    table = jaccard(lists[:, 0], lists[:, 1]).mean(axis=0)
-    same = np.eye(len(table), dtype=bool)
-    return float(table[same].mean()), float(table[~same].mean())
+    tables, same = jaccard(lists[:, 0], lists[:, 1]), np.eye(topic.shape[1], dtype=bool)
+    return np.array([tables[:, mask].mean(axis=1) for mask in (same, ~same)])

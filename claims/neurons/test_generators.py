@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect, NotRun
+from pytest_claims.analysis.intervals import half_mean
 from pytest_claims.analysis.neurons import overlap
 from pytest_claims.analysis.neurons.cells import cell_mean
 from pytest_claims.analysis.neurons.regrouping import of_means
@@ -55,7 +56,7 @@ def test_generator_overlap(experiments: Experiments, sides: list[Side], expect: 
         "on texts that they do not share, generators overlap more than chance": between,
         "they overlap less than two halves of one generator": within - between,
     }.items():
-        expect.effect(sentence, overlap.half_mean(values), above=0, drift=0.01)
+        expect.effect(sentence, half_mean(values), above=0, drift=0.01)
     paper = {
         frozenset((row["generator_a"], row["generator_b"])): float(row["jaccard"])
         for row in published.rows(12)
@@ -90,7 +91,7 @@ def test_overlap_blocks(experiments: Experiments, sides: list[Side], expect: Exp
     given_detection(expect, runs)
     tuned, _ = experiments.regimes(list(runs))
     tables = overlap.above_chance([run.halves() for run in runs.values()])
-    excess = overlap.half_mean(overlap.block_excess(tables, [name in tuned for name in runs]))
+    excess = half_mean(overlap.block_excess(tables, [name in tuned for name in runs]))
     expect.effect("overlap is greater within the groups than across", excess, above=0, drift=0.01)
     note_regroupings(
         expect, experiments, lambda group: overlap.block_excess(tables, group.tolist()).mean()

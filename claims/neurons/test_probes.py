@@ -5,6 +5,7 @@ from itertools import product
 import pytest
 
 from pytest_claims import Expect
+from pytest_claims.analysis.intervals import half_mean
 from pytest_claims.analysis.neurons import overlap
 from pytest_claims.analysis.neurons.cells import CHANCE, cell_mean, kept_above_chance
 from pytest_claims.analysis.neurons.splits import N_FOLDS, SEEDS
@@ -77,7 +78,7 @@ def test_selection_overlap(
     chance."""
     run = experiments.run(generator)
     given_detection(expect, run)
-    apart = overlap.half_mean(overlap.above_chance([run.halves()]).ravel())
+    apart = half_mean(overlap.above_chance([run.halves()]).ravel())
     sentence = "selections on halves that share no source overlap more than chance"
     expect.effect(sentence, apart, above=0, drift=0.02)
     for side in sides:

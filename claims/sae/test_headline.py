@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_claims import Expect
-from pytest_claims.fixtures.sae import published
+from pytest_claims.analysis.sae import specialists
 from pytest_claims.fixtures.sae.dictionary import Dictionary
 from pytest_claims.fixtures.sae.pairs import Pairs
 from pytest_claims.formatting import estimate
@@ -24,7 +24,7 @@ def test_jaccard(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
     expect.figure(
         "Jaccard",
         overlap.across_forms,
-        printed=published.JACCARD_GPT2,
+        printed=0.151,
         abs=0.02,
         definitions=overlap.by_definition.values(),
         drift=0.05,
@@ -35,8 +35,8 @@ def test_jaccard(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
 
     explained = dictionary.features(pairs.texts).variance_explained
     controls = {
-        "An untrained dictionary": dictionary.untrained().overlap(pairs),
-        "Word counts": dictionary.word_overlap(pairs),
+        name.capitalize(): view.measure(specialists.overlap)
+        for name, view in dictionary.controls(pairs).items()
     }
     for name, found in {
         f"The SAE ({explained:.0%} of variance explained)": overlap,

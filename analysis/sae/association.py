@@ -1,0 +1,74 @@
+"""Whether a specialist's activation goes with how a model answers (H3).
+
+Tasks form a (n_problems, n_forms) matrix. Form and difficulty move both sides, so correlations are
+taken within each level and form. The null shuffles whole problems within their level.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytest_claims.analysis.arrays import Floats, Ints
+from pytest_claims.analysis.intervals import Estimate, from_permutations
+from pytest_claims.analysis.sae.pooled import SEED
+
+N_PERMUTATIONS = 4999
+
+
+@dataclass(frozen=True)
+class Association:
+    """A correlation per layer, NaN where a side is constant. `plain` ignores level and form."""
+
+    r: Floats
+    plain: Floats
+    null: Floats
+
+    @property
+    def p(self) -> Floats:
+        """Two-sided."""
+        hits = (np.abs(self.null) >= np.abs(self.r) - 1e-12).sum(axis=0)
+        return np.where(np.isnan(self.r), np.nan, (1 + hits) / (1 + len(self.null)))
+
+    def best(self, layers: slice) -> Estimate:
+        """The highest of these layers, against the highest in each shuffle. That corrects for the
+        choice."""
+        highest = np.fmax.reduce(np.vstack([self.r, self.null])[:, layers], axis=1, initial=np.nan)
+        return from_permutations(float(highest[0]), highest[1:])
+
+
+def associate(
+    activations: Floats, outcomes: Floats, levels: Ints, *, ranked: bool = False
+) -> Association:
+    """`activations` has a leading axis of layers. This is the point-biserial r for outcomes of 0
+    and 1, and Spearman's if `ranked`."""
+    from scipy.stats import rankdata
+
+    sides = np.concatenate([activations, outcomes[None]]).astype(float)
+    plain = sides.reshape(len(sides), -1).copy()
+    rng, orders = np.random.default_rng(SEED), np.tile(np.arange(len(levels)), (N_PERMUTATIONS, 1))
+    for level in np.unique(levels):
+        own = levels == level
+        part = rankdata(sides[:, own], axis=1) / own.sum() if ranked else sides[:, own]
+        sides[:, own] = part - part.mean(axis=1, keepdims=True)
+        orders[:, own] = rng.permuted(orders[:, own], axis=1)
+    plain = rankdata(plain, axis=1) if ranked else plain
+    plain, within = _unit(plain - plain.mean(axis=1, keepdims=True)), _unit(sides)
+    shuffled = within[-1].reshape(outcomes.shape)[orders].reshape(N_PERMUTATIONS, -1)
+    return Association(within[:-1] @ within[-1], plain[:-1] @ plain[-1], shuffled @ within[:-1].T)
+
+
+def holm(p: Sequence[float] | Floats) -> Floats:
+    """Adjusted p-values. NaN is no test."""
+    values = np.array(p, dtype=float)
+    order = np.argsort(values)[: np.isfinite(values).sum()]
+    values[order] = np.minimum(
+        np.maximum.accumulate(values[order] * np.arange(len(order), 0, -1)), 1
+    )
+    return values
+
+
+def _unit(sides: Floats) -> Floats:
+    rows = sides.reshape(len(sides), -1)
+    norms = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.asarray(rows / np.where(norms > 1e-9, norms, np.nan))

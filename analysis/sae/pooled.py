@@ -1,0 +1,125 @@
+"""Matched pairs with a vector for each text, and the ways to resample them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pytest_claims.analysis.arrays import Floats, Ints
+
+FEWEST_SETS = 6
+N_SPLITS = 20
+N_RESAMPLES = 100
+SEED = 42
+
+
+@dataclass(frozen=True)
+class Group:
+    """One form of one topic."""
+
+    topic: str
+    form: str
+    rows: Ints
+
+    @property
+    def name(self) -> str:
+        return f"{self.topic}/{self.form}"
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """`features` is (n_texts, n_features). A topic is a (n_sets, n_forms) matrix of its rows.
+
+    A feature counts for a text when it is above `threshold`. `lengths` are in tokens.
+    """
+
+    features: Floats
+    topics: Mapping[str, Ints]
+    forms: Mapping[str, Sequence[str]]
+    threshold: float
+    lengths: Ints
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return [
+            Group(topic, form, rows)
+            for topic, matrix in self.topics.items()
+            for form, rows in zip(self.forms[topic], matrix.T, strict=True)
+        ]
+
+    @cached_property
+    def cosines(self) -> Floats:
+        """Between texts. A text without features is like no other."""
+        return normalised(self.gram)
+
+    @cached_property
+    def gram(self) -> Floats:
+        used = self.features[:, self.features.any(axis=0)].astype(float)
+        return np.asarray(used @ used.T)
+
+    def of_texts(self, values: Sequence[object]) -> Ints:
+        """From a label for each group, a code for each text."""
+        codes = np.empty(len(self.features), dtype=int)
+        for group, value in zip(self.groups, values, strict=True):
+            codes[group.rows] = list(values).index(value)
+        return codes
+
+    @property
+    def sets(self) -> Ints:
+        return sets_of(self.topics)
+
+    def weightings(self) -> Floats:
+        """Each group's mean as weights on the texts: shape (1 + 100, n_groups, n_texts).
+
+        The first is the plain mean. The others resample each topic's sets.
+        """
+        rng, counts = np.random.default_rng(SEED), np.ones((1 + N_RESAMPLES, len(self.features)))
+        for matrix in self.topics.values():
+            n = len(matrix)
+            counts[1:, matrix] = rng.multinomial(n, np.full(n, 1 / n), N_RESAMPLES)[..., None]
+        members = np.array([np.isin(range(len(self.features)), g.rows) for g in self.groups])
+        return np.asarray(counts[:, None] * members / members.sum(axis=1, keepdims=True))
+
+    def halvings(self) -> Iterator[tuple["Pooled", "Pooled"]]:
+        """Each topic's sets cut in two. A topic too small for that is whole on both sides."""
+        rng = np.random.default_rng(SEED)
+        for _ in range(N_SPLITS):
+            parts = {
+                topic: np.array_split(rng.permutation(sets), 2) if len(sets) > 3 else [sets] * 2
+                for topic, sets in self.topics.items()
+            }
+            first, second = (self._only({t: p[i] for t, p in parts.items()}) for i in range(2))
+            yield first, second
+
+    def shuffled(self, rng: np.random.Generator) -> "Pooled":
+        """With the texts dealt to the groups at random."""
+        order = rng.permutation(len(self.features))
+        return replace(self, topics={topic: order[sets] for topic, sets in self.topics.items()})
+
+    def _only(self, topics: Mapping[str, Ints]) -> "Pooled":
+        rows = np.sort(np.concatenate([sets.ravel() for sets in topics.values()]))
+        renumbered = {topic: rows.searchsorted(sets) for topic, sets in topics.items()}
+        return replace(
+            self, features=self.features[rows], lengths=self.lengths[rows], topics=renumbered
+        )
+
+
+def sets_of(topics: Mapping[str, Ints]) -> Ints:
+    """Each text's set, named by its first row."""
+    codes = np.empty(sum(matrix.size for matrix in topics.values()), dtype=int)
+    for matrix in topics.values():
+        codes[matrix] = matrix[:, :1]
+    return codes
+
+
+def comparable(topics: Mapping[str, Ints]) -> dict[str, Ints]:
+    """Topics with forms to compare, and sets enough to halve. The rest serve as contrast."""
+    return {name: t for name, t in topics.items() if len(t) >= FEWEST_SETS and t.shape[1] >= 2}
+
+
+def normalised(gram: Floats) -> Floats:
+    """Cosines from inner products, over the last two axes."""
+    norms = np.sqrt(np.einsum("...ii->...i", gram))
+    norms[norms == 0] = 1
+    return np.asarray(gram / norms[..., :, None] / norms[..., None, :])

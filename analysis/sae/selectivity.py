@@ -1,0 +1,97 @@
+"""How sharply each group's best specialist tells its texts from the contrast set (H1)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytest_claims.analysis.arrays import Floats, Ints
+from pytest_claims.analysis.intervals import Estimate, from_permutations
+from pytest_claims.analysis.sae.pooled import SEED, Group, Pooled
+from pytest_claims.analysis.sae.specialists import Contrast, highest_peaks
+
+N_SHUFFLES = 19
+
+
+@dataclass(frozen=True)
+class Specialist:
+    """`feature` is -1 if the group has none. Its d is then 0, and its AUROC a half."""
+
+    feature: int
+    score: int
+    d: float
+    auroc: float
+
+
+@dataclass(frozen=True)
+class Selectivity:
+    """`by_peaks` follows the author's earlier code, which scores only the five highest peaks.
+
+    `excess` is the mean d less that on shuffled groups. The arrays have a mean over the groups for
+    each halving: on the half that chose the specialists, and on the other.
+    """
+
+    best: dict[str, Specialist]
+    by_peaks: dict[str, Specialist]
+    excess: Estimate
+    chosen_d: Floats
+    held_out_d: Floats
+    held_out_auroc: Floats
+
+    @property
+    def mean_d(self) -> float:
+        return float(np.mean([specialist.d for specialist in self.best.values()]))
+
+
+def top_five(pooled: Pooled) -> dict[str, list[int]]:
+    """Each group's specialists, best first and padded with -1."""
+    lists = [
+        Contrast(pooled.features, sets, pooled.threshold).specialists(sets.T)
+        for sets in pooled.topics.values()
+    ]
+    return dict(zip((g.name for g in pooled.groups), np.vstack(lists).tolist(), strict=True))
+
+
+def assess(pooled: Pooled, group: Group, feature: int) -> Specialist:
+    from scipy.stats import rankdata
+
+    if feature < 0:
+        return Specialist(-1, 0, 0.0, 0.5)
+    column = pooled.features[:, feature].astype(float)
+    inside, outside = column[group.rows], np.delete(column, pooled.topics[group.topic].ravel())
+    n, m = len(inside), len(outside)
+    variance = (n * inside.var() + m * outside.var()) / (n + m - 2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        d = (inside.mean() - outside.mean()) / np.sqrt(variance)
+    auroc = (rankdata(np.concatenate([inside, outside]))[:n].mean() - (n + 1) / 2) / m
+    score = (inside > pooled.threshold).sum() - (outside > pooled.threshold).sum()
+    return Specialist(feature, int(score), float(d), float(auroc))
+
+
+def best_of_peaks(pooled: Pooled, group: Group) -> Specialist:
+    """A tie goes to the higher peak. A score under 0 makes no specialist."""
+    candidates: Ints = highest_peaks(pooled.features, group.rows)
+    found = [assess(pooled, group, feature) for feature in candidates.tolist() if feature >= 0]
+    eligible = [specialist for specialist in found if specialist.score >= 0]
+    return max(eligible, key=lambda s: s.score, default=assess(pooled, group, -1))
+
+
+def measure(pooled: Pooled) -> Selectivity:
+    def best(chosen_on: Pooled, *judged_on: Pooled) -> list[list[Specialist]]:
+        tops = top_five(chosen_on)
+        sides = (chosen_on, *judged_on)
+        return [[assess(side, g, tops[g.name][0]) for g in side.groups] for side in sides]
+
+    def means(specialists: list[Specialist]) -> Floats:
+        return np.asarray(np.mean([(s.d, s.auroc) for s in specialists], axis=0))
+
+    rng, [found] = np.random.default_rng(SEED), best(pooled)
+    null = np.array([means(best(pooled.shuffled(rng))[0])[0] for _ in range(N_SHUFFLES)])
+    halves = np.array([[means(side) for side in best(*pair)] for pair in pooled.halvings()])
+    return Selectivity(
+        best={group.name: s for group, s in zip(pooled.groups, found, strict=True)},
+        by_peaks={group.name: best_of_peaks(pooled, group) for group in pooled.groups},
+        excess=from_permutations(means(found)[0] - null.mean(), null - null.mean()),
+        chosen_d=halves[:, 0, 0],
+        held_out_d=halves[:, 1, 0],
+        held_out_auroc=halves[:, 1, 1],
+    )

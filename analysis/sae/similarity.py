@@ -1,0 +1,91 @@
+"""Tables of similarity between groups: by cosine (H2), and by their most active features (H1)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytest_claims.analysis.arrays import Bools, Floats
+from pytest_claims.analysis.intervals import Estimate, from_permutations
+from pytest_claims.analysis.sae import specialists
+from pytest_claims.analysis.sae.pooled import SEED, Pooled, normalised
+
+N_PERMUTATIONS = 10_000
+
+
+@dataclass(frozen=True)
+class Similarity:
+    """`table` is (n_groups, n_groups). The means are over pairs of groups.
+
+    `gap` is within less across, with the interval and `p` of a test that shuffles the groups'
+    topics. `student_t` is the author's test, which takes the pairs to be independent.
+    """
+
+    table: Floats
+    within: float
+    across: float
+    same_form: float
+    by_topic: dict[str, float]
+    gap: Estimate
+    p: float
+    student_t: float
+    resampled_within: Floats
+    resampled_across: Floats
+
+
+def summarise(tables: Floats, topics: Sequence[str], forms: Sequence[str]) -> Similarity:
+    """`tables` holds the table itself, and then any resamples of it."""
+    first, second = np.triu_indices(len(topics), k=1)
+    values, labels = tables[:, first, second], np.array(topics)
+    same = labels[first] == labels[second]
+    shuffles = np.random.default_rng(SEED).permuted(np.tile(labels, (N_PERMUTATIONS, 1)), axis=1)
+    masks = shuffles[:, first] == shuffles[:, second]
+    null = masks @ values[0] / same.sum() - ~masks @ values[0] / (~same).sum()
+
+    def mean(mask: Bools) -> float:
+        return float(values[0, mask].mean()) if mask.any() else np.nan
+
+    gap = mean(same) - mean(~same)
+    squares = sum(side.sum() * values[0, side].var() for side in (same, ~same))
+    error = np.sqrt(squares / (len(same) - 2) * (1 / same.sum() + 1 / (~same).sum()))
+    return Similarity(
+        table=tables[0],
+        within=mean(same),
+        across=mean(~same),
+        same_form=mean(~same & (np.array(forms)[first] == np.array(forms)[second])),
+        by_topic={topic: mean(same & (labels[first] == topic)) for topic in dict.fromkeys(topics)},
+        gap=from_permutations(gap, null),
+        p=float((1 + np.sum(null >= gap - 1e-12)) / (1 + N_PERMUTATIONS)),
+        student_t=float(gap / error) if error else np.nan,
+        resampled_within=values[1:, same].mean(axis=1),
+        resampled_across=values[1:, ~same].mean(axis=1),
+    )
+
+
+def cosines(pooled: Pooled) -> Similarity:
+    """Between the groups' mean vectors, neither centred nor scaled."""
+    weights = pooled.weightings()
+    return _summarised(pooled, normalised(weights @ pooled.gram @ weights.swapaxes(1, 2)))
+
+
+def populations(pooled: Pooled, size: int) -> Similarity:
+    """The Jaccard index of each two groups' `size` features of highest mean."""
+    used = pooled.features[:, pooled.features.any(axis=0)]
+    tables = []
+    for weights in pooled.weightings().astype(np.float32):
+        means = weights @ used
+        best = np.argpartition(-means, min(size, means.shape[1]) - 1, axis=1)[:, :size]
+        lists = np.where(np.take_along_axis(means, best, axis=1) > 0, best, -1)
+        tables.append(specialists.jaccard(lists, lists))
+    return _summarised(pooled, np.array(tables))
+
+
+def shared_share(found: Similarity, topics: Sequence[str]) -> float:
+    """The post's wording of population overlap: the share of a list that a sister form has too."""
+    labels = np.array(topics)
+    jaccards = found.table[np.triu(labels[:, None] == labels, k=1)]
+    return float(np.mean(2 * jaccards / (1 + jaccards)))
+
+
+def _summarised(pooled: Pooled, tables: Floats) -> Similarity:
+    return summarise(tables, [g.topic for g in pooled.groups], [g.form for g in pooled.groups])

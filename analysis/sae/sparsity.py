@@ -1,0 +1,54 @@
+"""How many features a text activates, and how unevenly (H1)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytest_claims.analysis.arrays import Floats
+from pytest_claims.analysis.intervals import Estimate, clustered_mean, from_resamples
+from pytest_claims.analysis.sae.agreement import spearman
+from pytest_claims.analysis.sae.pooled import Pooled
+from pytest_claims.analysis.sae.specialists import TOP
+
+
+@dataclass(frozen=True)
+class Sparsity:
+    """The arrays have a value for each group. L0 counts a text's pooled features that are not 0.
+
+    `at_equal_length` scales each text's L0 to the mean length, by a power law fitted to all texts.
+    `survives` is the rank correlation of the groups' L0 with and without that.
+    """
+
+    share: Estimate
+    l0: Floats
+    at_equal_length: Floats
+    lengths: Floats
+    with_length: float
+    survives: Estimate
+    gini: Floats
+    concentration: Floats
+
+
+def gini_and_concentration(features: Floats) -> tuple[float, float]:
+    """Of the five highest peaks over these texts, and their share of all features' peaks."""
+    peaks = features.max(axis=0).astype(float)
+    if not (top := np.sort(peaks)[-TOP:]).any():
+        return np.nan, np.nan
+    return np.abs(top[:, None] - top).sum() / (2 * TOP * top.sum()), top.sum() / peaks.sum()
+
+
+def measure(pooled: Pooled) -> Sparsity:
+    l0, weights = np.count_nonzero(pooled.features, axis=1), pooled.weightings()
+    length = np.log(pooled.lengths / pooled.lengths.mean())
+    power = np.polyfit(length, np.log1p(l0), 1)[0] if np.ptp(length) else 0
+    plain, level = weights @ l0, weights @ (l0 * np.exp(-power * length))
+    unevenness = [gini_and_concentration(pooled.features[group.rows]) for group in pooled.groups]
+    return Sparsity(
+        clustered_mean(l0 / pooled.features.shape[1], pooled.sets),
+        plain[0],
+        level[0],
+        weights[0] @ pooled.lengths,
+        spearman(l0, pooled.lengths),
+        from_resamples([spearman(*pair) for pair in zip(plain[1:], level[1:], strict=True)]),
+        *np.transpose(unevenness),
+    )

@@ -1,0 +1,90 @@
+"""Every claim of the SAE study through pytest, on tiny random models."""
+
+import hashlib
+
+import pytest
+
+from pytest_claims.fixtures.checkpoints import Checkpoint
+from pytest_claims.fixtures.sae import notebook, published, study
+from pytest_claims.fixtures.sae.lens import Lens
+from pytest_claims.fixtures.sae.model import LanguageModel
+from pytest_claims.fixtures.sae.sources import Stored
+from tests import tiny_models
+from tests.stand_in import serving
+from tests.test_notebook import write_notebook
+from tests.test_shipped_run import SAE
+
+MINE = (*SAE, "--claims-model=tiny", "--claims-sae=saes", "--claims-cache=cache")
+
+
+@pytest.fixture
+def models(project):
+    import transformer_lens.model_bridge.sources.transformers  # noqa: F401 (pytester would unload it)
+
+    tiny_models.save_model(project.path / "tiny", "gpt2")
+    tiny_models.save_model(project.path / "gemma", "gemma2")
+    for layer in (1, 2):
+        tiny_models.save_like_res_jb(
+            project.path / f"saes/{layer}", f"blocks.{layer}.hook_resid_pre"
+        )
+        tiny_models.save_jump_relu(
+            project.path / f"scope/{layer}", f"blocks.{layer}.hook_resid_post"
+        )
+    return write_notebook(project.path / "pairs.ipynb", n_sets=8)
+
+
+def test_all_claims_run_on_the_authors_formats_and_on_gemma(project, models, monkeypatch):
+    def tiny_gemma(cache):
+        saes = Stored.named("", project.path / "scope")
+        return Lens(Checkpoint.named("", project.path / "gemma"), saes, cache)
+
+    monkeypatch.setattr(Lens, "gemma", tiny_gemma)
+    monkeypatch.setattr(Lens, "is_gemma", property(lambda lens: lens.name == "gemma"))
+    monkeypatch.setattr(notebook, "SHA256", hashlib.sha256(models.read_bytes()).hexdigest())
+    args = (*MINE, "--evidence=paper", "--claims-gemma", "--thorough", "-k", "not SmolLM2")
+    with serving(models.read_bytes()) as server:
+        monkeypatch.setattr(notebook, "URL", server.url)
+        project.run(*args)
+    cold = project.report
+    assert not [
+        (c["id"], c["reason"]) for c in cold["claims"] if c["verdict"] in ("error", "not-run")
+    ]
+    verdicts = {(c["id"], c["subject"]): c["verdict"] for c in cold["claims"]}
+    assert verdicts["sae.accuracy-math", "tiny"] == "inconclusive"
+    assert verdicts["sae.math-accuracy", "tiny"] == "pass"
+    assert verdicts["sae.math-accuracy", "gemma-2-9b"] == "fail"
+    assert verdicts["sae.models-cosine", "gemma-2-9b"] == "pass"  # they share their tokens
+    figures = [
+        k for c in cold["claims"] if not c["audit"] for k in c["checks"] if k["kind"] == "figure"
+    ]
+    assert figures
+    assert not any(check["decides"] for check in figures)
+    assert str(project.path) not in project.markdown
+
+    monkeypatch.delattr(LanguageModel, "bridge")
+    project.run(*args)
+    assert project.report["claims"] == cold["claims"]
+
+
+def test_other_models_say_how_to_run_them(project, models):
+    project.run(*MINE, "--pairs=pairs.ipynb", "-k", "test_crossed or test_gemma_pca")
+    assert {(c["subject"], c["reason"]) for c in project.report["claims"] if not c["asked"]} == {
+        ("SmolLM2-135M", "run it with --thorough"),
+        ("gemma-2-9b", "run it with --claims-gemma"),
+        (None, "run it with --claims-gemma"),
+    }
+    assert "in tiny with pretrained SAEs" in project.markdown
+
+
+def test_only_the_posts_pairs_model_and_saes_are_its_own_data(tmp_path):
+    model = Checkpoint.named("gpt2", tmp_path / "absent")
+    posts = Stored.named(published.GPT2_RELEASE, tmp_path / "absent")
+    found = [
+        study.declare(None, model, saes, bundled=False).evidence for saes in (posts, posts[:1], [])
+    ]
+    assert [(e.own, e.name == "paper") for e in found] == [
+        (True, True),
+        (False, False),
+        (False, False),
+    ]
+    assert len({evidence.key for evidence in found}) == 3
