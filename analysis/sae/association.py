@@ -10,15 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_claims.analysis.arrays import Floats, Ints
-from pytest_claims.analysis.intervals import Estimate, from_permutations
+from pytest_claims.analysis.intervals import TAIL, Estimate
 from pytest_claims.analysis.sae.pooled import SEED
 
 N_PERMUTATIONS = 4999
+FEWEST_EXCEPTIONS = 5
 
 
 @dataclass(frozen=True)
 class Association:
-    """A correlation per layer, NaN where a side is constant. `plain` ignores level and form."""
+    """A correlation per layer, NaN where a side hardly varies. `plain` ignores level and form."""
 
     r: Floats
     plain: Floats
@@ -31,10 +32,22 @@ class Association:
         return np.where(np.isnan(self.r), np.nan, (1 + hits) / (1 + len(self.null)))
 
     def best(self, layers: slice) -> Estimate:
-        """The highest of these layers, against the highest in each shuffle. That corrects for the
-        choice."""
-        highest = np.fmax.reduce(np.vstack([self.r, self.null])[:, layers], axis=1, initial=np.nan)
-        return from_permutations(float(highest[0]), highest[1:])
+        """The highest r of these layers.
+
+        Its lower end is set by the highest in each shuffle, which corrects for the choice. Its
+        upper end is the highest of the layers' own.
+        """
+        known = np.isfinite(self.r[layers])
+        if not known.any():
+            return Estimate(np.nan, np.nan, np.nan)
+        r, null = self.r[layers][known], self.null[:, layers][:, known]
+        low = r.max() - np.quantile(null.max(axis=1), 1 - TAIL)
+        return Estimate(float(r.max()), float(low), float((r - np.quantile(null, TAIL, 0)).max()))
+
+
+def varies(values: Floats) -> bool:
+    """With one or two right answers the null has so few values that its quantiles mean nothing."""
+    return bool(values.size - np.unique(values, return_counts=True)[1].max() >= FEWEST_EXCEPTIONS)
 
 
 def associate(
@@ -45,6 +58,7 @@ def associate(
     from scipy.stats import rankdata
 
     sides = np.concatenate([activations, outcomes[None]]).astype(float)
+    sides[[not varies(side) for side in sides]] = 0
     plain = sides.reshape(len(sides), -1).copy()
     rng, orders = np.random.default_rng(SEED), np.tile(np.arange(len(levels)), (N_PERMUTATIONS, 1))
     for level in np.unique(levels):
