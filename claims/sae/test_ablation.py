@@ -7,7 +7,6 @@ import pytest
 
 from pytest_claims import Expect, NotRun
 from pytest_claims.analysis.intervals import (
-    clustered_mean,
     proportion,
 )
 from pytest_claims.analysis.sae.steering import EQUAL_NORM_CONTROLS, POSTS_CONTROLS, SPECIALIST
@@ -24,7 +23,7 @@ def test_ablation(lens: Lens, behaviours: Behaviours, sae_checks: Checks, expect
     found = behaviours(lens)
     own = found.over_layers(SPECIALIST, "flipped")
     for control in POSTS_CONTROLS:
-        excess = clustered_mean(own - found.over_layers(control, "flipped"), found.problems)
+        excess = found.mean(own - found.over_layers(control, "flipped"))
         sae_checks.effect(f"it does so more than ablating {control}", excess, above=0, unit="pp")
     rates = []
     for (group, places), (layer, shifts) in product(found.groups.items(), found.shifts.items()):
@@ -52,7 +51,7 @@ def test_ablation_controls(
     found = behaviours(lens)
     own = found.over_layers(SPECIALIST, "kl")
     for control in EQUAL_NORM_CONTROLS:
-        excess = clustered_mean(own - found.over_layers(control, "kl"), found.problems)
+        excess = found.mean(own - found.over_layers(control, "kl"))
         sae_checks.effect(f"its KL divergence exceeds that of {control}", excess, above=0)
     expect.note("A random feature is nearly always inactive, so ablating one does nothing.")
     expect.table(
@@ -81,7 +80,7 @@ def test_ablation_formal(
     rates = [proportion(shifts[SPECIALIST].flipped[places]) for shifts in found.shifts.values()]
     highest = max(rates, key=lambda rate: rate.value)
     sae_checks.effect("at its highest it is under one in ten", highest, below=0.1, unit="%")
-    anywhere = clustered_mean(found.over_layers(SPECIALIST, "flipped"), found.problems)
+    anywhere = found.mean(found.over_layers(SPECIALIST, "flipped"))
     expect.given("ablation flips some prompts", anywhere, above=0, unit="%", drift=0.1)
 
 
@@ -96,9 +95,7 @@ def test_ablation_last_layer(
     before, last = (
         found.over_layers(SPECIALIST, "log_prob", own) for own in (MIDDLE, slice(-1, None))
     )
-    sae_checks.effect(
-        "|Δ log p| is larger before it", clustered_mean(before - last, found.problems), above=0
-    )
+    sae_checks.effect("|Δ log p| is larger before it", found.mean(before - last), above=0)
 
 
 @pytest.mark.claim("sae.confidence-first", source="§V")
@@ -112,4 +109,4 @@ def test_confidence_first(
     sentence = (
         "more prompts have the top token's probability moved by a tenth than have it replaced"
     )
-    sae_checks.effect(sentence, clustered_mean(lead, found.problems), above=0, unit="pp")
+    sae_checks.effect(sentence, found.mean(lead), above=0, unit="pp")

@@ -77,6 +77,8 @@ def test_crossed(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -
     other concepts of its topic in its own form."""
     found = lens.last.view(pairs).measure(clusters.crossed)
     sae_checks.effect("the same concept has the higher cosine", found[""].lead, above=0)
+    if contrary := [topic for topic, own in found.items() if topic and own.lead.high < 0]:
+        expect.note(f"Form beats meaning in {', '.join(contrary)}.")
     expect.table(
         "Mean cosine between texts of a topic",
         (

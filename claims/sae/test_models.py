@@ -119,6 +119,6 @@ def test_gemma_steering(
     excess = gemma.over_layers(SPECIALIST, "flipped") - first.over_layers(SPECIALIST, "flipped")
     for domain, sign in {MATH: -1, "non_english": 1, "python": 1}.items():
         places = gemma.of(domain).ravel()
-        lead = clustered_mean(sign * excess[places], gemma.problems[places])
+        lead = gemma.mean(sign * excess, places)
         sentence = f"Gemma flips {'more' if sign > 0 else 'less'} on {domain}"
         sae_checks.effect(sentence, lead, above=0, unit="pp")
