@@ -21,6 +21,12 @@ def evidence_conflict(baseline: Report, studies: Iterable[Study]) -> str | None:
     return None
 
 
+def applicable(report: Report, studies: Iterable[Study]) -> dict[tuple[str, str], Claim]:
+    """Its audit claims, and the claims of the studies that it tested on the same evidence."""
+    same = {study.id for study in studies if not evidence_conflict(report, [study])}
+    return {c.key: c for c in report.claims if c.asked and (c.audit or c.study in same)}
+
+
 def is_known_failure(old: Claim, new: Claim) -> bool:
     refuted_before = {check.name for check in old.checks if check.refuted}
     return old.verdict == new.verdict == "fail" and all(

@@ -19,5 +19,8 @@ def pytest_claims_baseline(config: pytest.Config, studies: Sequence[Study]) -> P
 
 
 @pytest.hookspec(firstresult=True)
-def pytest_claims_audit_baseline(config: pytest.Config) -> Path | None:
-    """Name a report for the audit claims that the baseline lacks. They use no evidence."""
+def pytest_claims_fallback(config: pytest.Config) -> Path | None:
+    """Name a report for the claims that the baseline lacks.
+
+    Its audit claims apply, which use no evidence, and those of a study on the same evidence.
+    """

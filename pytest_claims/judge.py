@@ -38,7 +38,7 @@ class Judge:
         self.baseline_path: Path | None = None
         self.baseline: Report | None = None
         self.recorded: dict[tuple[str, str], Claim] = {}
-        self.audits: dict[tuple[str, str], Claim] = {}
+        self.fallback: dict[tuple[str, str], Claim] = {}
         capture = config.pluginmanager.getplugin("capturemanager")
         self.journal = Journal(capture.global_and_fixture_disabled if capture else nullcontext)
 
@@ -56,8 +56,8 @@ class Judge:
             self.baseline = _read_baseline(self.baseline_path)
             self.recorded = {claim.key: claim for claim in self.baseline.claims if claim.asked}
             self._refuse_other_evidence()
-        if named != "none" and (path := config.hook.pytest_claims_audit_baseline(config=config)):
-            self.audits = {claim.key: claim for claim in _read_baseline(path).claims if claim.audit}
+        if named != "none" and (path := config.hook.pytest_claims_fallback(config=config)):
+            self.fallback = baseline.applicable(_read_baseline(path), self.studies.values())
 
     def _declare(self, studies: Sequence[Study]) -> None:
         for study in studies:
@@ -98,7 +98,7 @@ class Judge:
             return report
         claim = item.stash[CLAIM]
         _reach_verdict(claim, item, call)
-        old = self.recorded.get(claim.key) or self.audits.get(claim.key)
+        old = self.recorded.get(claim.key) or self.fallback.get(claim.key)
         if old and claim.asked and claim.verdict != "error":
             claim.known = baseline.is_known_failure(old, claim)
             claim.changes = baseline.changes(old, claim)

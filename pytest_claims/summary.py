@@ -81,7 +81,7 @@ def alerts(report: Report) -> Iterator[str]:
     changed = sum(bool(claim.changes) for claim in report.claims)
     known = sum(claim.known for claim in report.claims)
     if report.run.baseline or changed or known:
-        name = report.run.baseline or "of the audit"
+        name = report.run.baseline or "for some of the claims"
         yield f"Baseline {name}: {changed} changed, {known} known to fail."
 
 

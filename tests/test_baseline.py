@@ -166,3 +166,28 @@ def test_a_report_from_before_tables_opens(project):
     del older["claims"][0]["tables"], older["claims"][0]["asked"]
     path.write_text(json.dumps(older))
     assert project.run(AGAINST).ret == 0
+
+
+@pytest.mark.parametrize(
+    ("key", "audit", "status"), [("a", False, 0), ("b", False, 1), ("b", True, 0)]
+)
+def test_the_fallback_covers_audits_and_the_same_evidence(project, key, audit, status):
+    declare = """
+        from pytest_claims import Evidence, Study
+        def pytest_claims_studies(config):
+            return [Study(id="s", evidence=Evidence(name="n", key={!r}))]
+    """
+    fallback = """
+        def pytest_claims_fallback(config):
+            return config.rootpath / "base"
+    """
+    project.write(f"""
+        @claim("s.one", audit={audit})
+        def test_one(expect):
+            "It holds."
+            {effect(-5)}
+    """)
+    project.pytester.makeconftest(declare.format("a"))
+    record(project)
+    project.pytester.makeconftest(declare.format(key) + fallback)
+    assert (project.run().ret, project.run("--claims-baseline=none").ret) == (status, 1)

@@ -117,7 +117,7 @@ def test_gemma_scope_loads_from_its_npz(tmp_path, cache, monkeypatch):
     monkeypatch.setattr(Checkpoint, "on_hub", lambda name: model)
     monkeypatch.setattr(lens_module, "GEMMA_BYTES", 1)
     model = Checkpoint.named("", tiny_models.save_model(tmp_path / "model", "gemma2", n_layers=42))
-    lens = Lens.gemma(cache)
+    lens = Lens(*lens_module.gemma(), cache)
     assert [d.site.hook for d in lens.layers.values()] == [
         f"blocks.{layer}.hook_resid_post" for layer in (23, 30, 37, 41)
     ]
@@ -126,7 +126,7 @@ def test_gemma_scope_loads_from_its_npz(tmp_path, cache, monkeypatch):
     np.testing.assert_allclose(lens.last.autoencoder.encode(stream[1:]), raw * (raw > 1), atol=1e-4)
 
 
-def test_gemma_is_refused_without_the_memory_or_the_access(cache, monkeypatch):
+def test_gemma_is_refused_without_the_memory_or_the_access(monkeypatch):
     def gated(*args, **options):
         raise OSError("gated")
 
@@ -134,7 +134,7 @@ def test_gemma_is_refused_without_the_memory_or_the_access(cache, monkeypatch):
     for needed, message in [(2**60, "GB of free memory"), (1, "gated Accept Gemma's licence")]:
         monkeypatch.setattr(lens_module, "GEMMA_BYTES", needed)
         with pytest.raises(EvidenceError, match=message):
-            Lens.gemma(cache)
+            lens_module.gemma()
 
 
 @pytest.mark.parametrize(

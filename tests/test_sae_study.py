@@ -34,11 +34,8 @@ def models(project):
 
 
 def test_all_claims_run_on_the_authors_formats_and_on_gemma(project, models, monkeypatch):
-    def tiny_gemma(cache):
-        saes = Stored.named("", project.path / "scope")
-        return Lens(Checkpoint.named("", project.path / "gemma"), saes, cache)
-
-    monkeypatch.setattr(Lens, "gemma", tiny_gemma)
+    gemma = Checkpoint.named("", project.path / "gemma"), Stored.named("", project.path / "scope")
+    monkeypatch.setattr("pytest_claims.fixtures.sae.plugin.gemma", lambda: gemma)
     monkeypatch.setattr(Lens, "is_gemma", property(lambda lens: lens.name == "gemma"))
     monkeypatch.setattr(notebook, "SHA256", hashlib.sha256(models.read_bytes()).hexdigest())
     args = (*MINE, "--evidence=paper", "--claims-gemma", "--thorough", "-k", "not SmolLM2")
@@ -74,6 +71,12 @@ def test_other_models_say_how_to_run_them(project, models):
         (None, "run it with --claims-gemma"),
     }
     assert "in tiny with pretrained SAEs" in project.markdown
+
+
+def test_too_little_memory_for_gemma_is_one_message(project, monkeypatch):
+    monkeypatch.setattr("pytest_claims.fixtures.sae.lens.GEMMA_BYTES", 2**60)
+    [line] = filter(None, project.run(*SAE, "--claims-gemma").errlines)
+    assert "--claims-gemma: Gemma 2 9b needs" in line
 
 
 def test_only_the_posts_pairs_model_and_saes_are_its_own_data(tmp_path):

@@ -56,7 +56,11 @@ def test_every_python_prompt_prints_its_answer(capsys):
             [" 12", " <strong>12</strong>", " equal to twelve.", " 12, and", " 12.0", "\n12\n>>>"],
             [" 120", " 12.5", " 12/5", " -12", " 12%", " 12,000", " 12 + 1", " twelve hundred"],
         ),
-        ("-8", [" \N{MINUS SIGN}8", " minus eight"], [" 8", " -80", " negative eighty"]),
+        (
+            "-8",
+            [" \N{MINUS SIGN}8", " minus eight"],
+            [" 8", " -80", " negative eight to the power", " negative eighty"],
+        ),
         ("1", [" one.", " 1 because"], [" one third", " one-half", " ones", " one and a half"]),
         ("Rom", [" Rom.", " rom, 1960"], [" Rome", " nicht Rom"]),
     ],

@@ -9,6 +9,7 @@ _LEAD = re.compile(r"(?:<[^>]*>|[\s=:$*`\"'“«(\[]|equals?\b(?: to\b)?)*")
 _GOES_ON = re.compile(
     r"\w|[.,/]\d|%|-\w|\s*[-+*/^×]\s*[\d(]"
     r"|\s+(?:hundred|thousand|million|percent|point|over|plus|minus|times|divided|and a"
+    r"|to the|raised|squared|cubed|factorial|mod|modulo"
     r"|one|two|three|four|five|six|seven|eight|nine|hal(?:f|ves)|thirds?|quarters?|\w+ths?)\b"
 )
 _WORD_GOES_ON = re.compile(r"\w")

@@ -6,7 +6,7 @@ import numpy as np
 
 from pytest_claims.analysis.arrays import Floats, Ints
 from pytest_claims.analysis.intervals import Estimate, from_permutations
-from pytest_claims.analysis.sae.pooled import SEED, Group, Pooled
+from pytest_claims.analysis.sae.pooled import SEED, Group, Pooled, comparable
 from pytest_claims.analysis.sae.specialists import Contrast, highest_peaks
 
 N_SHUFFLES = 19
@@ -76,10 +76,15 @@ def best_of_peaks(pooled: Pooled, group: Group) -> Specialist:
 
 
 def measure(pooled: Pooled) -> Selectivity:
+    judged = comparable(pooled.topics)
+
+    def groups(side: Pooled) -> list[Group]:
+        return [group for group in side.groups if group.topic in judged]
+
     def best(chosen_on: Pooled, *judged_on: Pooled) -> list[list[Specialist]]:
         tops = top_five(chosen_on)
         sides = (chosen_on, *judged_on)
-        return [[assess(side, g, tops[g.name][0]) for g in side.groups] for side in sides]
+        return [[assess(side, g, tops[g.name][0]) for g in groups(side)] for side in sides]
 
     def means(specialists: list[Specialist]) -> Floats:
         return np.asarray(np.mean([(s.d, s.auroc) for s in specialists], axis=0))
@@ -88,8 +93,8 @@ def measure(pooled: Pooled) -> Selectivity:
     null = np.array([means(best(pooled.shuffled(rng))[0])[0] for _ in range(N_SHUFFLES)])
     halves = np.array([[means(side) for side in best(*pair)] for pair in pooled.halvings()])
     return Selectivity(
-        best={group.name: s for group, s in zip(pooled.groups, found, strict=True)},
-        by_peaks={group.name: best_of_peaks(pooled, group) for group in pooled.groups},
+        best={group.name: s for group, s in zip(groups(pooled), found, strict=True)},
+        by_peaks={group.name: best_of_peaks(pooled, group) for group in groups(pooled)},
         excess=from_permutations(means(found)[0] - null.mean(), null - null.mean()),
         chosen_d=halves[:, 0, 0],
         held_out_d=halves[:, 1, 0],
