@@ -90,6 +90,20 @@ def clustered_mean(values: ArrayLike, clusters: ArrayLike) -> Estimate:
     return from_jackknife(float(sums.sum() / sizes.sum()), left_out)
 
 
+def widened(found: Estimate, reach: float) -> Estimate:
+    """A symmetric interval, with an independent error of this half-width added."""
+    total = math.hypot(found.high - found.value, reach)
+    return Estimate(found.value, found.value - total, found.value + total)
+
+
+def prediction_reach(values: ArrayLike) -> float:
+    """How far one more such value may lie from their mean. One value alone shows no spread."""
+    known = np.asarray(values, dtype=float)
+    if (n := len(known)) < 2:
+        return 0.0
+    return float(stdtrit(n - 1, 1 - TAIL) * known.std(ddof=1) * math.sqrt(1 + 1 / n))
+
+
 def proportion(hits: ArrayLike) -> Estimate:
     """Wilson's interval, which stays wide at 0 and 1. A row is one trial, and may be a share."""
     values = np.asarray(hits, dtype=float)

@@ -80,3 +80,18 @@ def test_costly_claims_say_how_to_run_them(project):
     assert {(c["verdict"], c["asked"], c["reason"]) for c in claims} == {
         ("not-run", False, "run it with --thorough")
     }
+
+
+def test_one_generator_without_domains_or_attacked_humans_is_no_error(project):
+    rows = corpus_rows(120).query("model in ('human', 'b-base')")[["generation", "model"]]
+    machines = rows[rows["model"] != "human"]
+    attacked = machines.assign(attack="mild", generation=machines["generation"] + "!")
+    pd.concat([rows, attacked]).to_csv(project.path / "mine.csv")
+    project.pytester.makepyfile(planted_plugin=PLUGIN)
+    project.pytester.syspathinsert()
+    files = ("--corpus=mine.csv", "--claims-attacked=mine.csv", "--claims-cache=cache")
+    project.run(*NEURONS, "-pplanted_plugin", *files, "--thorough", "-k", "not audit")
+    reasons = {c["id"]: (c["verdict"], c["reason"]) for c in project.report["claims"]}
+    assert not [found for found in reasons.values() if found[0] == "error"]
+    assert reasons["neurons.attacks"][1].startswith("only 0 attacked machine texts")
+    assert reasons["neurons.domains"][0] == reasons["neurons.core"][0] == "not-run"

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from pytest_claims.analysis.arrays import Bools, Floats
-from pytest_claims.analysis.intervals import TAIL, Estimate, clustered_mean
+from pytest_claims.analysis.intervals import TAIL, Estimate, clustered_mean, widened
 from pytest_claims.analysis.neurons import splits
 from pytest_claims.analysis.neurons.cells import EVALUATORS, Cell, Sample
 from pytest_claims.analysis.neurons.design import Design
@@ -45,6 +45,5 @@ def compare(sample: Sample, cells: Sequence[Cell]) -> Folds:
     paired = clustered_mean((row - source).mean(axis=0), sources)
     # Rows of a fold share a probe, so their errors are not independent. Seeds show by how much.
     variance = sum(side.mean(axis=1).var(ddof=1) / len(side) for side in (row, source))
-    reach = math.hypot(paired.high - paired.value, ndtri(1 - TAIL) * math.sqrt(variance))
-    gain = Estimate(paired.value, paired.value - reach, paired.value + reach)
+    gain = widened(paired, ndtri(1 - TAIL) * math.sqrt(variance))
     return Folds(float(row.mean()), float(source.mean()), gain, float(crossing))

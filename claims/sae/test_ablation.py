@@ -6,12 +6,10 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect, NotRun
-from pytest_claims.analysis.intervals import (
-    proportion,
-)
+from pytest_claims.analysis.intervals import prediction_reach, proportion, widened
 from pytest_claims.analysis.sae.steering import EQUAL_NORM_CONTROLS, POSTS_CONTROLS, SPECIALIST
 from pytest_claims.expect import Row
-from pytest_claims.fixtures.sae.behaviour import MIDDLE, Behaviours
+from pytest_claims.fixtures.sae.behaviour import Behaviours
 from pytest_claims.fixtures.sae.judging import Checks
 from pytest_claims.fixtures.sae.lens import Lens
 
@@ -92,10 +90,12 @@ def test_ablation_last_layer(
     found = behaviours(lens)
     if len(lens.layers) < 2:
         raise NotRun("needs SAEs of two layers: name more with --claims-sae")
-    before, last = (
-        found.over_layers(SPECIALIST, "log_prob", own) for own in (MIDDLE, slice(-1, None))
-    )
-    sae_checks.effect("|Δ log p| is larger before it", found.mean(before - last), above=0)
+    *before, last = (shifts[SPECIALIST].log_prob for shifts in found.shifts.values())
+    lead = found.mean(np.mean(before, axis=0) - last)
+    if lens.is_trained:
+        lead = widened(lead, prediction_reach(np.mean(before, axis=1)))
+        expect.note("Each layer's SAE is one training's luck, so their spread widens the interval.")
+    sae_checks.effect("|Δ log p| is larger before it", lead, above=0)
 
 
 @pytest.mark.claim("sae.confidence-first", source="§V")
