@@ -79,6 +79,11 @@ def test_results_are_keyed_by_their_inputs(cache):
     assert [cache.result("s", int, x, lambda i=i: i) for i, x in enumerate(inputs)] == [0, 0, 2, 3]
 
 
+def test_numpy_scalars_read_back(cache):
+    found = [cache.result("s", Estimate, 1, lambda i=i: Estimate(*np.ones(3) + i)) for i in (0, 1)]
+    assert found == [Estimate(1, 1, 1)] * 2
+
+
 def test_an_edit_to_any_helper_changes_the_key(tmp_path):
     (tmp_path / "__init__.py").touch()
     digests = set()

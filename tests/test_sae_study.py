@@ -61,6 +61,7 @@ def test_all_claims_run_on_the_authors_formats_and_on_gemma(project, models, mon
     monkeypatch.delattr(LanguageModel, "bridge")
     project.run(*args)
     assert project.report["claims"] == cold["claims"]
+    assert not any(stage["computed"] for stage in project.report["run"]["stages"].values())
 
 
 def test_other_models_say_how_to_run_them(project, models):

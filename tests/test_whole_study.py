@@ -51,7 +51,7 @@ def verdicts(project):
     return run
 
 
-def test_planted_truth_is_found(verdicts):
+def test_planted_truth_is_found_and_then_comes_from_the_cache(verdicts, project):
     found = verdicts(False, "--thorough", "--claims-attacked=attacked.csv")
     assert "error" not in found.values()
     assert {name for (name, _), v in found.items() if v == "not-run"} == {"released-neurons"}
@@ -65,6 +65,9 @@ def test_planted_truth_is_found(verdicts):
     assert (found["attacks", "mild"], found["attacks", "fatal"]) == ("pass", "fail")
     # The few planted neurons are all the signal there is.
     assert found["ablation", "cohere"] == found["k-sweep", "cohere"] == "fail"
+
+    assert verdicts(False, "--thorough", "--claims-attacked=attacked.csv") == found
+    assert not any(stage["computed"] for stage in project.report["run"]["stages"].values())
 
 
 def test_on_shuffled_labels_a_verdict_needs_a_probe_that_beats_chance_by_luck(verdicts):
