@@ -96,14 +96,6 @@ def widened(found: Estimate, reach: float) -> Estimate:
     return Estimate(found.value, found.value - total, found.value + total)
 
 
-def prediction_reach(values: ArrayLike) -> float:
-    """How far one more such value may lie from their mean. One value alone shows no spread."""
-    known = np.asarray(values, dtype=float)
-    if (n := len(known)) < 2:
-        return 0.0
-    return float(stdtrit(n - 1, 1 - TAIL) * known.std(ddof=1) * math.sqrt(1 + 1 / n))
-
-
 def proportion(hits: ArrayLike) -> Estimate:
     """Wilson's interval, which stays wide at 0 and 1. A row is one trial, and may be a share."""
     values = np.asarray(hits, dtype=float)

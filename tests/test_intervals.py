@@ -9,7 +9,6 @@ from pytest_claims.analysis.intervals import (
     cv_mean,
     cv_ratio,
     from_permutations,
-    prediction_reach,
 )
 from pytest_claims.analysis.neurons import regrouping
 
@@ -60,9 +59,3 @@ def test_regroupings_are_an_exact_permutation_test():
     theirs = stats.permutation_test(sides, lambda a, b: a.mean() - b.mean(), alternative="greater")
     assert regrouping.as_large(regrouping.of_means(values), group) == (2, 15)
     assert theirs.pvalue == pytest.approx(2 / 15)
-
-
-def test_the_prediction_reach_covers_nine_values_in_ten():
-    draws = np.random.default_rng(0).normal(size=(3000, 4))
-    covered = [abs(new - np.mean(old)) < prediction_reach(old) for *old, new in draws]
-    assert np.mean(covered) == pytest.approx(0.9, abs=0.02)

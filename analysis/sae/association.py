@@ -14,12 +14,11 @@ from pytest_claims.analysis.intervals import TAIL, Estimate
 from pytest_claims.analysis.sae.pooled import SEED
 
 N_PERMUTATIONS = 4999
-FEWEST_EXCEPTIONS = 5
 
 
 @dataclass(frozen=True)
 class Association:
-    """A correlation per layer, NaN where a side hardly varies. `plain` ignores level and form."""
+    """A correlation per layer, NaN where a side is constant. `plain` ignores level and form."""
 
     r: Floats
     plain: Floats
@@ -45,11 +44,6 @@ class Association:
         return Estimate(float(r.max()), float(low), float((r - np.quantile(null, TAIL, 0)).max()))
 
 
-def varies(values: Floats) -> bool:
-    """With one or two right answers the null has so few values that its quantiles mean nothing."""
-    return bool(values.size - np.unique(values, return_counts=True)[1].max() >= FEWEST_EXCEPTIONS)
-
-
 def associate(
     activations: Floats, outcomes: Floats, levels: Ints, *, ranked: bool = False
 ) -> Association:
@@ -58,7 +52,6 @@ def associate(
     from scipy.stats import rankdata
 
     sides = np.concatenate([activations, outcomes[None]]).astype(float)
-    sides[[not varies(side) for side in sides]] = 0
     plain = sides.reshape(len(sides), -1).copy()
     rng, orders = np.random.default_rng(SEED), np.tile(np.arange(len(levels)), (N_PERMUTATIONS, 1))
     for level in np.unique(levels):

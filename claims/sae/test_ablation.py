@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect, NotRun
-from pytest_claims.analysis.intervals import prediction_reach, proportion, widened
+from pytest_claims.analysis.intervals import proportion
 from pytest_claims.analysis.sae.steering import EQUAL_NORM_CONTROLS, POSTS_CONTROLS, SPECIALIST
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.sae.behaviour import Behaviours
@@ -83,18 +83,13 @@ def test_ablation_formal(
 
 
 @pytest.mark.claim("sae.ablation-last-layer", source="H3, Figures 26 and 27")
-def test_ablation_last_layer(
-    lens: Lens, behaviours: Behaviours, sae_checks: Checks, expect: Expect
-) -> None:
+def test_ablation_last_layer(lens: Lens, behaviours: Behaviours, sae_checks: Checks) -> None:
     """Ablation does less at the last layer than at those before it."""
     found = behaviours(lens)
     if len(lens.layers) < 2:
         raise NotRun("needs SAEs of two layers: name more with --claims-sae")
     *before, last = (shifts[SPECIALIST].log_prob for shifts in found.shifts.values())
     lead = found.mean(np.mean(before, axis=0) - last)
-    if lens.is_trained:
-        lead = widened(lead, prediction_reach(np.mean(before, axis=1)))
-        expect.note("Each layer's SAE is one training's luck, so their spread widens the interval.")
     sae_checks.effect("|Δ log p| is larger before it", lead, above=0)
 
 

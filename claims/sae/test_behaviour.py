@@ -28,7 +28,7 @@ def test_math_accuracy(
     if lens.is_gemma:
         sae_checks.effect("over nine in ten are right", accuracy, above=0.9, unit="%")
     else:
-        sae_checks.effect("under one in ten is right", accuracy, below=0.1, unit="%")
+        expect.effect("under one in ten is right", accuracy, below=0.1, unit="%")
     definition = "our simple and complex problems, for the tasks of its part 2"
     sae_checks.guess("accuracy", accuracy.value, lens.printed(0, 1), definition, abs=0.05, unit="%")
 
