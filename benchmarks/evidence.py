@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from pytest_claims import Journal
-from pytest_claims.fixtures.cache import DEFAULT_FOLDER, Cache
+from pytest_claims.fixtures.cache import current_cache
 from pytest_claims.fixtures.neurons.corpus import BUNDLED_CORPUS, read_corpus
 from pytest_claims.fixtures.neurons.encoder import ClsEncoder
 from pytest_claims.fixtures.neurons.experiments import Experiments
@@ -12,8 +11,7 @@ from pytest_claims.fixtures.neurons.experiments import Experiments
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--corpus", type=Path, default=BUNDLED_CORPUS)
-    parser.add_argument("--claims-cache", type=Path, default=DEFAULT_FOLDER)
 
 
 def experiments_for(args: argparse.Namespace) -> Experiments:
-    return Experiments(read_corpus(args.corpus), ClsEncoder(), Cache(args.claims_cache, Journal()))
+    return Experiments(read_corpus(args.corpus), ClsEncoder(), current_cache())

@@ -28,6 +28,7 @@ from pytest_claims.claims.neurons import (
 from pytest_claims.fixtures.neurons.corpus import HUMAN
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import Side
+from pytest_claims.fixtures.neurons.nulls import shuffled
 from pytest_claims.verdicts import judge
 
 TUNED, BASE, OTHER_FAMILY = "smollm2-360m-instruct", "smollm2-360m", "gpt2-124m"
@@ -57,51 +58,31 @@ class Nulls:
         rank = rows["source"].map(pd.Series(self.rng.permutation(rows["source"].max() + 1)))
         return rows[rank < np.where(rows["model"] == HUMAN, *self.sizes)]
 
-    def on(self, rows: pd.DataFrame) -> Experiments:
+    def of(self, kind: str, *models: str) -> Experiments:
         real = self.real
-        generators = {k: g for k, g in real.corpus.generators.items() if k in set(rows["model"])}
-        corpus = replace(real.corpus, texts=rows, generators=generators)
-        return Experiments(corpus, real.encoder, real.cache)
-
-    def permuted(self, rows: pd.DataFrame, within: list[pd.Series]) -> Experiments:
-        texts = rows.groupby(within)["text"].transform(lambda t: self.rng.permutation(t.to_numpy()))
-        return self.on(rows.assign(text=texts))
-
-    def labels(self, *models: str) -> Experiments:
-        rows = self.drawn(*models)
-        return self.permuted(rows, [rows["domain"]])
-
-    # In the other two detection is real, so each effect must protect itself.
-
-    def generators(self, *models: str) -> Experiments:
-        rows = self.drawn(*models)
-        return self.permuted(rows, [rows["source"], rows["model"] == HUMAN])
-
-    def domains(self, *models: str) -> Experiments:
-        rows = self.drawn(*models)
-        of_source = rows.groupby("source")["domain"].first()
-        of_source[:] = self.rng.permutation(of_source.to_numpy())
-        return self.on(rows.assign(domain=rows["source"].map(of_source)))
+        generators = {name: real.corpus.generators[name] for name in sorted(models)}
+        corpus = replace(real.corpus, texts=self.drawn(*models), generators=generators)
+        return Experiments(shuffled(corpus, kind, self.rng), real.encoder, real.cache)
 
 
 def headline_trial(nulls: Nulls) -> Iterator[tuple[str, bool]]:
-    null = nulls.labels(TUNED, OTHER_FAMILY)
+    null = nulls.of("labels", TUNED, OTHER_FAMILY)
     for claim in claims_of(test_headline):
         yield f"{claim.__name__}, labels shuffled", passes(claim, null)
     found = null.detection(TUNED)
     yield "flip-ratio without its precondition", found.patching.net_excess.low > 0
     yield "the precondition alone", found.accuracy.full.low > 0.5
-    null = nulls.generators(TUNED, BASE)
+    null = nulls.of("generators", TUNED, BASE)
     yield "test_layer_12, generators shuffled", passes(test_headline.test_layer_12, null)
 
 
 def other_trial(nulls: Nulls) -> Iterator[tuple[str, bool]]:
     claim: Callable[..., None]
-    null = nulls.labels(TUNED, BASE, OTHER_FAMILY)
+    null = nulls.of("labels", TUNED, BASE, OTHER_FAMILY)
     modules = (test_probes, test_interventions, test_diagnostics, test_generators, test_held_out)
     for claim in (*claims_of(*modules), test_robustness.test_released_neurons):
         yield f"{claim.__name__}, labels shuffled", passes(claim, null)
-    null = nulls.generators(TUNED, BASE, OTHER_FAMILY)
+    null = nulls.of("generators", TUNED, BASE, OTHER_FAMILY)
     for claim in (
         test_generators.test_generator_overlap,
         test_generators.test_overlap_blocks,
@@ -112,7 +93,7 @@ def other_trial(nulls: Nulls) -> Iterator[tuple[str, bool]]:
         yield f"{claim.__name__}, generators shuffled", passes(claim, null)
     yield (
         "test_domains, domains shuffled",
-        passes(test_interventions.test_domains, nulls.domains(TUNED)),
+        passes(test_interventions.test_domains, nulls.of("domains", TUNED)),
     )
 
 

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from evidence import add_arguments
 
-from pytest_claims import Journal
 from pytest_claims.analysis.intervals import Estimate, half_mean
 from pytest_claims.analysis.sae import (
     agreement,
@@ -19,7 +17,7 @@ from pytest_claims.analysis.sae import (
     specialists,
 )
 from pytest_claims.analysis.sae.pooled import Pooled
-from pytest_claims.fixtures.cache import Cache
+from pytest_claims.fixtures.cache import current_cache
 from pytest_claims.fixtures.checkpoints import GPT2
 from pytest_claims.fixtures.sae.behaviour import MIDDLE, Behaviour
 from pytest_claims.fixtures.sae.lens import Lens
@@ -66,10 +64,9 @@ def trial(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_arguments(parser)
     parser.add_argument("--trials", type=int, default=20)
     args = parser.parse_args()
-    pairs, lens = read_pairs(BUNDLED_PAIRS), Lens(GPT2, [], Cache(args.claims_cache, Journal()))
+    pairs, lens = read_pairs(BUNDLED_PAIRS), Lens(GPT2, [], current_cache())
     real, behaviour = lens.last.view(pairs).pooled(), Behaviour(lens, pairs, read_tasks())
     rng, passed = np.random.default_rng(0), Counter[str]()
     for _ in range(args.trials):

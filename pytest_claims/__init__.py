@@ -1,6 +1,7 @@
 """Each claim of a paper is a pytest test."""
 
 from pytest_claims.expect import EvidenceError, Expect, Inconclusive, NotAsked, NotRun
+from pytest_claims.falsify import Null
 from pytest_claims.journal import Journal
 from pytest_claims.record import Evidence, Study
 
@@ -12,5 +13,6 @@ __all__ = [
     "Journal",
     "NotAsked",
     "NotRun",
+    "Null",
     "Study",
 ]

@@ -36,7 +36,7 @@ def is_known_failure(old: Claim, new: Claim) -> bool:
 
 def changes(old: Claim, new: Claim) -> list[str]:
     """What moved by more than the baseline's own tolerances allow."""
-    found = [*_changed_checks(old, new), *_changed_sets(old, new)]
+    found = [*changed_rules(old, new), *_changed_values(old, new)]
     # A verdict may tip over while every value stays within its tolerance.
     outcomes = {(check.name, check.outcome) for check in old.checks}
     turned = {check.kind for check in new.checks if (check.name, check.outcome) not in outcomes}
@@ -48,6 +48,8 @@ def changes(old: Claim, new: Claim) -> list[str]:
 
 def accept(report: Report, baseline: Report | None) -> Report:
     """The baseline that `report` makes. It keeps the entries that the run did not cover."""
+    if report.run.falsify:
+        raise RecordError("this report is of shuffled evidence, and can be no baseline")
     if errors := sorted({claim.id for claim in report.claims if claim.verdict == "error"}):
         raise RecordError(f"no baseline excuses an error; fix {', '.join(errors)} first")
     studies, claims, run = report.studies, report.claims, report.run
@@ -68,18 +70,25 @@ def accept(report: Report, baseline: Report | None) -> Report:
     )
 
 
-def _changed_checks(old: Claim, new: Claim) -> Iterator[str]:
-    # Assertions hold no value to compare, and show in the verdict.
+def changed_rules(old: Claim, new: Claim) -> Iterator[str]:
+    """Checks that are gone or have another threshold, and sets that have drifted."""
     current = {check.name: check for check in new.checks}
-    for before in old.checks:
-        after = current.get(before.name)
-        if before.kind == "assertion":
-            continue
-        if after is None:
+    # Assertions hold no value to compare, and show in the verdict.
+    for before in (check for check in old.checks if check.kind != "assertion"):
+        if (after := current.get(before.name)) is None:
             yield f"{before.name!r} is no longer checked"
         elif _rule(before) != _rule(after):
             yield f"the threshold of {before.name!r} changed: {_rule(before)} to {_rule(after)}"
-        elif _moved(before, after):
+    for name, least in old.min_jaccard.items():
+        had, has = set(old.data.get(name, ())), set(new.data.get(name, ()))
+        if had != has and (overlap := len(had & has) / len(had | has)) < least:
+            yield f"{name!r} overlaps the baseline's with Jaccard {overlap:.2f}, under {least}"
+
+
+def _changed_values(old: Claim, new: Claim) -> Iterator[str]:
+    current = {check.name: check for check in new.checks}
+    for before in old.checks:
+        if (after := current.get(before.name)) and moved(before, after):
             yield (
                 f"{before.name!r} moved from {number(before.value, before.unit)} to "
                 f"{number(after.value, before.unit)}, past its tolerance of "
@@ -87,19 +96,12 @@ def _changed_checks(old: Claim, new: Claim) -> Iterator[str]:
             )
 
 
-def _changed_sets(old: Claim, new: Claim) -> Iterator[str]:
-    for name, least in old.min_jaccard.items():
-        before, after = set(old.data.get(name, ())), set(new.data.get(name, ()))
-        if before != after and (overlap := len(before & after) / len(before | after)) < least:
-            yield f"{name!r} overlaps the baseline's with Jaccard {overlap:.2f}, under {least}"
-
-
 def _rule(check: Check) -> str:
     low, high = ("none" if edge is None else f"{edge:.10g}" for edge in check.region)
     return f"{check.kind} in ({low}, {high})"
 
 
-def _moved(before: Check, after: Check) -> bool:
+def moved(before: Check, after: Check) -> bool:
     if before.value is None or after.value is None:
         return before.value != after.value
     return not math.isclose(before.value, after.value, abs_tol=before.drift)

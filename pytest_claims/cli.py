@@ -8,25 +8,49 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
-from pytest_claims import baseline
-from pytest_claims.markdown import write_report
+from pytest_claims import baseline, upkeep
+from pytest_claims.declaration import SHIPPED_FIXTURES
 from pytest_claims.record import RecordError, read_report, report_file
+from pytest_claims.rendering import diff
+from pytest_claims.settings import Settings
 
 # Options whose value, if typed after a space, could be taken for a test path.
 _TAKE_A_VALUE = {
-    *("-c", "-k", "-m", "-p", "--basetemp", "--deselect", "--ignore", "--junitxml", "--rootdir"),
-    *("--claims-baseline", "--claims-cache", "--claims-report", "--corpus", "--pairs"),
-    *(
-        "--claims-attacked",
-        "--claims-encoder",
-        "--claims-raid-url",
-        "--claims-model",
-        "--claims-sae",
-    ),
+    *("-c", "-k", "-m", "-p", "--basetemp", "--deselect", "--ignore", "--rootdir"),
+    *("--junitxml", "--junit-xml", "--corpus", "--pairs", "--claims-attacked", "--claims-only"),
+    *("--claims-baseline", "--claims-cache", "--claims-report", "--claims-raid-url"),
+    *("--claims-encoder", "--claims-model", "--claims-sae"),
 }
+_TO_PYTEST = {"run": [], "list": ["--claims-list", "-q"]}
 
 
 def main() -> None:
+    parser = _parser()
+    args, rest = parser.parse_known_args()
+    if args.command in _TO_PYTEST:
+        _run([*_TO_PYTEST[args.command], *rest])
+    if rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    try:
+        if args.command == "accept":
+            _accept(args.report, report_file(args.baseline))
+        elif args.command == "diff":
+            print(diff.render(read_report(args.old), read_report(args.new)), end="")
+        else:
+            _cache(args)
+    except (RecordError, OSError) as error:
+        sys.exit(f"pytest-claims: {error}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    def path(typed: str) -> Path:
+        return Path(typed).expanduser()
+
+    def days(typed: str) -> float:
+        if not float(typed) >= 0:
+            raise ValueError(typed)
+        return float(typed)
+
     parser = argparse.ArgumentParser(prog="pytest-claims")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser(
@@ -34,28 +58,37 @@ def main() -> None:
         add_help=False,
         help="run pytest with the shipped fixtures, on the shipped claims unless paths are given",
     )
-    accept = commands.add_parser("accept", help="make a report the baseline, or update one from it")
-    accept.add_argument("report", type=Path, help="a report's folder or its JSON file")
-    accept.add_argument("baseline", type=Path, help="the folder or JSON file to write")
+    commands.add_parser("list", add_help=False, help="show the claims that `run` would run")
 
-    args, rest = parser.parse_known_args()
-    if args.command == "run":
-        _run(rest)
-    if rest:
-        parser.error(f"unrecognized arguments: {' '.join(rest)}")
-    try:
-        _accept(args.report, report_file(args.baseline))
-    except (RecordError, OSError) as error:
-        sys.exit(f"pytest-claims: {error}")
+    compare = commands.add_parser("diff", help="print what moved between two reports, as Markdown")
+    for name in ("old", "new"):
+        compare.add_argument(name, type=path, help="a report's folder or its JSON file")
+
+    accept = commands.add_parser("accept", help="make a report the baseline, or update one from it")
+    accept.add_argument("report", type=path, help="a report's folder or its JSON file")
+    accept.add_argument("baseline", type=path, help="the folder or JSON file to write")
+
+    cache = commands.add_parser("cache", help="show the cache, or prune it")
+    cache.add_argument("action", nargs="?", choices=["show", "prune"], default="show")
+    cache.add_argument("--claims-cache", type=path, metavar="DIR", help="default: the usual one")
+    cache.add_argument(
+        "--days", type=days, default=30, help="prune what has not been used for so long (30)"
+    )
+    cache.add_argument(
+        "--activations", action="store_true", help="prune activations and trained SAEs too"
+    )
+    return parser
 
 
 def _run(arguments: list[str]) -> NoReturn:
     if not _names_a_path(arguments):
         shipped = Path(str(files("pytest_claims.claims")))
+        # The package may lie within a project, whose settings and conftest.py are not for it.
+        alone = ["-c", os.devnull, f"--rootdir={shipped.parent}", f"--confcutdir={shipped}"]
         here = f"cache_dir={Path.cwd() / '.pytest_cache'}"
-        arguments = [str(shipped), f"--rootdir={shipped.parent}", "-o", here, *arguments]
+        arguments = [str(shipped), *alone, "-o", here, *arguments]
     # -P keeps the current folder, which may be a checkout, from hiding the installed package.
-    command = [sys.executable, "-P", "-m", "pytest", "-p", "pytest_claims.fixtures.plugin"]
+    command = [sys.executable, "-P", "-m", "pytest", "-p", SHIPPED_FIXTURES]
     os.execv(sys.executable, [*command, *arguments])
 
 
@@ -69,9 +102,18 @@ def _names_a_path(arguments: list[str]) -> bool:
 
 
 def _accept(source: Path, target: Path) -> None:
+    from pytest_claims.rendering.folder import write_report
+
     report = read_report(source)
     updated = baseline.accept(report, read_report(target) if target.exists() else None)
     write_report(updated, target.parent, target.name)
     offered = {(claim.key, claim.asked) for claim in report.claims}
     accepted = sum((claim.key, claim.asked) in offered for claim in updated.claims)
     print(f"{target}: {accepted} results accepted, {len(updated.claims) - accepted} kept")
+
+
+def _cache(args: argparse.Namespace) -> None:
+    folder = Settings(cache=args.claims_cache).cache_folder
+    if args.action == "prune":
+        print(upkeep.prune(folder, args.days, costly=args.activations))
+    print(upkeep.show(folder))

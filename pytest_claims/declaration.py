@@ -2,12 +2,22 @@
 
 import ast
 import inspect
+import re
+import shlex
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
 
 import pytest
 
-from pytest_claims.record import Claim
+from pytest_claims.files import is_installed
+from pytest_claims.record import Claim, Study
 
-_USAGE = '@pytest.mark.claim("study.name", source="...", audit=False)'
+CLAIM = pytest.StashKey[Claim]()
+SHIPPED_FIXTURES = "pytest_claims.fixtures.plugin"
+
+_ARGUMENTS = ("source", "audit", "control_of", "null", "no_null")
+_USAGE = '@pytest.mark.claim("study.name", source="...")'
 
 
 def declared_claim(item: pytest.Function, marker: pytest.Mark) -> Claim:
@@ -21,27 +31,53 @@ def declared_claim(item: pytest.Function, marker: pytest.Mark) -> Claim:
         file=item.nodeid.partition("::")[0],
         headline=item.get_closest_marker("headline") is not None,
         audit=bool(marker.kwargs.get("audit", False)),
+        control_of=str(marker.kwargs.get("control_of", "")),
+        no_null=str(marker.kwargs.get("no_null", "")),
         verdict="not-run",
     )
     if marker.args != (claim.id,):
         return faulty(claim, item, f"the marker takes one id: {_USAGE}")
-    if unknown := sorted(marker.kwargs.keys() - {"source", "audit"}):
-        return faulty(claim, item, f"the marker has no argument {unknown[0]!r}: {_USAGE}")
+    if unknown := sorted(marker.kwargs.keys() - _ARGUMENTS):
+        hint = did_you_mean(unknown[0], _ARGUMENTS) or f". It takes {', '.join(_ARGUMENTS)}."
+        return faulty(claim, item, f"the marker has no argument {unknown[0]!r}{hint}")
+    if not isinstance(marker.kwargs.get("no_null", ""), str):
+        return faulty(claim, item, "no_null takes a sentence: why does no shuffle apply?")
     if not claim.statement:
         return faulty(claim, item, "a claim needs a docstring, which is its statement")
     return claim
 
 
 def faulty(claim: Claim, item: pytest.Function, problem: str) -> Claim:
-    claim.verdict = "error"
-    claim.reason = f"{item.path.name}:{(item.location[1] or 0) + 1}: {problem}"
+    claim.verdict, claim.reason = "error", f"{place_of(item)}: {problem}"
     return claim
+
+
+def place_of(item: pytest.Function) -> str:
+    return f"{item.path.name}:{(item.location[1] or 0) + 1}"
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    return "".join(f". Did you mean {near!r}?" for near in get_close_matches(word, list(known), 1))
+
+
+def command_for(item: pytest.Function, claim: Claim, study: Study) -> str:
+    """What reruns this claim alone, from the folder of this run. It holds no absolute path."""
+    config, here = item.config, item.config.invocation_params.dir
+    launched = SHIPPED_FIXTURES in config.option.plugins
+    words = ["pytest-claims", "run"] if launched else ["pytest"]
+    if item.path.is_relative_to(here) and not is_installed(item.path):
+        words.append(item.path.relative_to(here).as_posix())
+    elif not (launched and claim.file.startswith("claims/")):
+        words.append(claim.file)
+    words.append(f"--claims-only={claim.id}")
+    words += study.evidence.options if study.evidence and not claim.audit else ()
+    return shlex.join(words + ["--claims-falsify"] * config.getoption("--claims-falsify"))
 
 
 def has_assertion(item: pytest.Function) -> bool:
     """Whether the test's own body asserts. Assertions that hold leave no trace at run time."""
     try:
-        source = inspect.getsource(item.function)
+        source = inspect.getsource(written(item))
     except OSError:  # the test was generated
         return False
     # A method's source is indented, and dedenting fails if a string in it is not.
@@ -52,11 +88,20 @@ def has_assertion(item: pytest.Function) -> bool:
     return False
 
 
+def written(item: pytest.Function) -> Any:
+    """The function as its author wrote it, which for a property is inside hypothesis's."""
+    handle = getattr(item.function, "hypothesis", None)
+    return handle.inner_test if handle else item.function
+
+
 def _subject(item: pytest.Function) -> str | None:
     if not hasattr(item, "callspec"):
         return None
-    values = item.callspec.params.values()
+    falsifying = item.config.getoption("--claims-falsify")
+    values = [v for name, v in item.callspec.params.items() if not (falsifying and name == "null")]
     # pytest's own ids escape whatever is not ASCII.
     if all(isinstance(value, str) for value in values):
-        return ", ".join(map(str, values))
-    return item.callspec.id
+        return ", ".join(map(str, values)) if values else None
+    return (
+        re.sub(r"^shuffle\d-|-shuffle\d", "", item.callspec.id) if falsifying else item.callspec.id
+    )

@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal, SupportsFloat, cast
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, SupportsFloat, cast, get_args
 
 import msgspec
 
 from pytest_claims.formatting import Interval, number, span
-from pytest_claims.record import Cell, Check, Outcome, Table, Unit
+from pytest_claims.record import Cell, Check, Outcome, Plot, PlotKind, Table, Unit
 
 
 class NotRun(Exception):
@@ -28,7 +28,10 @@ class EvidenceError(Exception):
 
 
 Measurement = Interval | SupportsFloat
-Row = Mapping[str, Measurement | str | None]
+Content = Measurement | tuple[float, float] | str | None
+Row = Mapping[str, Content]
+
+SUBJECT = "Subject"
 
 _UNIT_IN_NAME = re.compile(r"(.*?)(?: \[(%|pp|×)\])?", re.DOTALL)
 
@@ -42,6 +45,7 @@ class Expect:
         self.notes: list[str] = []
         self.data: dict[str, Any] = {}
         self.tables: dict[str, Table] = {}
+        self.plots: dict[str, Plot] = {}
         self.min_jaccard: dict[str, float] = {}
 
     def effect(
@@ -129,7 +133,7 @@ class Expect:
 
     def note(self, sentence: str) -> None:
         """A sentence that stands beside the checks in the report."""
-        self.notes.append(sentence)
+        self.notes.append(str(sentence))
 
     def record(self, **data: Any) -> None:
         """Values for the claim's `data`: anything JSON holds, dataclasses and NumPy arrays."""
@@ -145,6 +149,51 @@ class Expect:
                 name, unit = cast(re.Match[str], _UNIT_IN_NAME.fullmatch(heading)).groups("")
                 table.units[name], table.rows[-1][name] = cast(Unit, unit), _cell(value)
 
+    def plot(
+        self,
+        table: str,
+        kind: PlotKind,
+        caption: str,
+        *,
+        x: str,
+        y: str | Sequence[str],
+        printed: str | Sequence[str] = (),
+        by: str = "",
+        panels: str = "",
+        marks: Mapping[str, float] | None = None,
+    ) -> None:
+        """Draw a table in report.html, with a panel for each subject unless `x` is "Subject".
+
+        Columns are named without their unit. `printed` holds the source's value for each of `y`.
+        `by` tells series apart, or the rows of a heat map, and `panels` splits the plot further.
+        `marks` are labelled levels of `y`.
+        """
+        __tracebackhide__ = True
+        ours, theirs = (
+            [names] if isinstance(names, str) else list(names) for names in (y, printed)
+        )
+        if kind not in get_args(PlotKind):
+            raise ValueError(f"a plot is one of {', '.join(get_args(PlotKind))}, not {kind!r}")
+        if table not in self.tables:
+            raise ValueError(f"there is no table {table!r} to plot: call `table` first")
+        if not ours or len(theirs) > len(ours) or (kind == "heatmap" and not by):
+            raise ValueError("a plot needs y=, at most as many printed=, and by= for a heat map")
+        found = self.tables[table]
+        unknown = {x, *ours, *theirs, by, panels} - {*found.units, SUBJECT, ""}
+        if found.rows and unknown:
+            raise ValueError(f"{table!r} has no column {min(unknown)!r}: {list(found.units)}")
+        self.plots[caption] = Plot(
+            table=table,
+            kind=kind,
+            caption=caption,
+            x=x,
+            y=ours,
+            printed=theirs,
+            by=by,
+            panels=panels,
+            marks={name: float(level) for name, level in (marks or {}).items()},
+        )
+
     def members(self, name: str, items: Iterable[int | str], *, min_jaccard: float = 0.8) -> None:
         """Record a set in `data`. It has drifted once it overlaps the baseline's by less."""
         self.record(**{name: sorted(set(items))})
@@ -152,6 +201,8 @@ class Expect:
 
     def _add(self, check: Check) -> None:
         __tracebackhide__ = True
+        if check.unit not in get_args(Unit):
+            raise ValueError(f"a unit is %, pp or ×, not {check.unit!r}")
         if any(check.name == other.name for other in self.checks):
             raise ValueError(f"two checks are named {check.name!r}; baselines match them by name")
         self.checks.append(check)
@@ -203,11 +254,14 @@ def _unpack(measured: Measurement) -> tuple[float, float | None, float | None]:
     return float(measured), None, None
 
 
-def _cell(content: Measurement | str | None) -> Cell:
+def _cell(content: Content) -> Cell:
     if content is None or isinstance(content, str):
         return content
+    if isinstance(content, tuple) and not isinstance(content, Interval):
+        first, last = content
+        return None, _finite(first), _finite(last)
     value, low, high = map(_finite, _unpack(content))
-    return (value, low, high) if isinstance(content, Interval) else value
+    return (value, low, high) if isinstance(content, Interval) and value is not None else value
 
 
 def _finite(value: float | None) -> float | None:

@@ -29,12 +29,16 @@ def number(value: float | None, unit: Unit = "") -> str:
 
 def estimate(measured: Interval | Check, unit: Unit = "") -> str:
     """The value, with its interval in brackets unless that is absent or wholly unbounded."""
+    if measured.value is None:
+        return "undefined"
     return cell((measured.value, measured.low, measured.high), unit)
 
 
 def cell(content: Cell, unit: Unit = "") -> str:
     if not isinstance(content, tuple):
         return number(content, unit) if isinstance(content, float) else content or ""
+    if content[0] is None and content[1] is not None and content[2] is not None:
+        return span(content[1], content[2], unit)
     value, low, high = (number(x, unit) for x in content)
     if low == high == "undefined":
         return value

@@ -7,8 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from tqdm import tqdm
-
 from pytest_claims.record import Stage
 
 Advance = Callable[[float], object]
@@ -36,6 +34,8 @@ class Journal:
     @contextmanager
     def progress(self, stage: str, total: float, detail: str = "") -> Iterator[Advance]:
         """Time a step, and show the time left once it proves long. Yields `advance(n)`."""
+        from tqdm import tqdm  # every pytest run imports this module, and few show progress
+
         started = time.monotonic()
         with self.uncaptured():
             on_screen = sys.stderr.isatty()

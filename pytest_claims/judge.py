@@ -1,25 +1,28 @@
 """Reaches each claim's verdict where its test runs, and gives the test the matching outcome."""
 
-import re
 from collections.abc import Generator, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import pytest
 
-from pytest_claims import baseline, verdicts
-from pytest_claims.declaration import declared_claim, faulty, has_assertion
+from pytest_claims import baseline, falsify, junit, verdicts
+from pytest_claims.declaration import (
+    CLAIM,
+    command_for,
+    declared_claim,
+    faulty,
+    has_assertion,
+    place_of,
+)
 from pytest_claims.expect import EvidenceError, Expect, Inconclusive, NotAsked, NotRun
 from pytest_claims.files import typed_path
 from pytest_claims.journal import Journal
+from pytest_claims.raised import counterexample, failed_assertion, users_line, without_folders
 from pytest_claims.record import Check, Claim, RecordError, Report, Stage, Study, read_report
 
-CLAIM = pytest.StashKey[Claim]()
 EXPECT = pytest.StashKey[Expect]()
-
-_FOLDERS = re.compile(r"(?<![\w.:/\\)\]])(?:[A-Za-z]:)?(?:[/\\]+[^\s/\\'\"]+)+[/\\]+(?=\S)")
 
 
 class Result(msgspec.Struct):
@@ -29,24 +32,25 @@ class Result(msgspec.Struct):
     study: Study
     provenance: dict[str, str]
     stages: dict[str, Stage]
+    draw: int
 
 
 class Judge:
-    def __init__(self, config: pytest.Config) -> None:
-        self.config = config
+    def __init__(
+        self, config: pytest.Config, journal: Journal, falsifier: falsify.Falsifier | None
+    ) -> None:
+        self.config, self.journal, self.falsifier = config, journal, falsifier
         self.studies: dict[str, Study] = {}
         self.baseline_path: Path | None = None
         self.baseline: Report | None = None
         self.recorded: dict[tuple[str, str], Claim] = {}
         self.fallback: dict[tuple[str, str], Claim] = {}
-        capture = config.pluginmanager.getplugin("capturemanager")
-        self.journal = Journal(capture.global_and_fixture_disabled if capture else nullcontext)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         config = self.config
         config.hook.pytest_claims_studies.call_historic(self._declare, {"config": config})
-        named = config.getoption("claims_baseline")
+        named = "none" if self.falsifier else config.getoption("claims_baseline")
         if named is None:
             studies = list(self.studies.values())
             self.baseline_path = config.hook.pytest_claims_baseline(config=config, studies=studies)
@@ -73,14 +77,18 @@ class Judge:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        owners: dict[tuple[str, str], str] = {}
+        owners: dict[object, pytest.Function] = {}
         for item in items:
             if isinstance(item, pytest.Function) and (marker := item.get_closest_marker("claim")):
                 claim = item.stash[CLAIM] = declared_claim(item, marker)
-                if (owner := owners.setdefault(claim.key, item.nodeid)) != item.nodeid:
-                    faulty(claim, item, f"the id {claim.id!r} is already used by {owner}")
-                evidence = self._study(claim).evidence
-                own_data = evidence is not None and evidence.own
+                first = owners.setdefault(claim.id, item)
+                twin = owners.setdefault((claim.key, falsify.draw_of(item)), item)
+                owner = twin if place_of(first) == place_of(item) else first
+                if owner.nodeid != item.nodeid:
+                    faulty(claim, item, f"the id {claim.id!r} is already used at {place_of(owner)}")
+                study = self._study(claim)
+                claim.command = command_for(item, claim, study)
+                own_data = bool(study.evidence and study.evidence.own and not self.falsifier)
                 item.stash[EXPECT] = Expect(figures_decide=claim.audit or own_data)
 
     @pytest.hookimpl(tryfirst=True)
@@ -96,6 +104,8 @@ class Judge:
         report = yield
         if CLAIM not in item.stash or (call.when != "call" and call.excinfo is None):
             return report
+        if self.falsifier and self.falsifier.is_needless(item):
+            return report
         claim = item.stash[CLAIM]
         _reach_verdict(claim, item, call)
         old = self.recorded.get(claim.key) or self.fallback.get(claim.key)
@@ -103,11 +113,12 @@ class Judge:
             claim.known = baseline.is_known_failure(old, claim)
             claim.changes = baseline.changes(old, claim)
         self._set_outcome(report, claim, item, call.excinfo)
-        # Reports are shared, and the messages of exceptions tend to name home folders.
         if claim.reason and call.excinfo:
-            claim.reason = _FOLDERS.sub("", claim.reason)
-        journal = self.journal
-        result = Result(claim, self._study(claim), journal.provenance, journal.take_stages())
+            claim.reason = without_folders(claim.reason)
+        item.user_properties.extend(junit.properties(claim))
+        report.user_properties = list(item.user_properties)
+        journal, draw = self.journal, falsify.draw_of(item)
+        result = Result(claim, self._study(claim), journal.provenance, journal.take_stages(), draw)
         report.__dict__["claim_result"] = msgspec.json.encode(result).decode()
         return report
 
@@ -124,7 +135,15 @@ class Judge:
         report.__dict__.pop("wasxfail", None)
         strict = self.config.getoption("claims_strict")
         message = f"{claim.verdict}: {claim.reason}" if claim.reason else claim.verdict
-        if (
+        shuffles = self.falsifier.note(item) if self.falsifier else []
+        if self.falsifier and claim.verdict not in ("error", "not-run"):
+            report.outcome, report.longrepr = "passed", None
+            if falsify.is_exposed(shuffles):
+                report.outcome = "failed"
+                report.longrepr = (
+                    f"{claim.id} passes on shuffled evidence, so its pass shows nothing"
+                )
+        elif (
             claim.changes
             or claim.verdict == "error"
             or (claim.verdict == "fail" and not claim.known)
@@ -155,8 +174,9 @@ def _reach_verdict(claim: Claim, item: pytest.Function, call: pytest.CallInfo[No
     expect, raised = item.stash[EXPECT], call.excinfo
     checks = list(expect.checks)
     claim.notes, claim.data, claim.min_jaccard = expect.notes, expect.data, expect.min_jaccard
-    claim.tables = list(expect.tables.values())
-    failed = _failed_assertion(item, raised) if raised and call.when == "call" else None
+    claim.tables, claim.plots = list(expect.tables.values()), list(expect.plots.values())
+    claim.counterexample = without_folders(counterexample(raised.value)) if raised else ""
+    failed = failed_assertion(item, raised.value) if raised and call.when == "call" else None
     if failed or (raised is None and has_assertion(item)):
         name = failed or "its assertions"
         checks.append(Check(name=name, kind="assertion", outcome="fail" if failed else "pass"))
@@ -175,14 +195,4 @@ def _reach_verdict(claim: Claim, item: pytest.Function, call: pytest.CallInfo[No
         claim.verdict, claim.known, claim.changes = "error", False, []
         claim.reason = str(raised.value)
         if not raised.errisinstance(EvidenceError):
-            claim.reason = f"{raised.typename}: {claim.reason}"
-
-
-def _failed_assertion(item: pytest.Item, raised: pytest.ExceptionInfo[Any]) -> str | None:
-    """The statement that failed. An assertion inside a library is a crash, and refutes nothing."""
-    if not raised.errisinstance((AssertionError, pytest.fail.Exception)):
-        return None
-    entry = raised.traceback.filter(raised)[-1]
-    if entry.path != item.path and {"site-packages", "dist-packages"} & set(Path(entry.path).parts):
-        return None
-    return str(entry.statement).strip().splitlines()[0]
+            claim.reason = f"{users_line(item, raised)}{raised.typename}: {claim.reason}"

@@ -1,14 +1,17 @@
 """The pytest entry point: options, markers and fixtures. It does nothing without claims."""
 
+from contextlib import ExitStack, nullcontext
+
 import pytest
 
-from pytest_claims import hooks
+from pytest_claims import hooks, settings
 from pytest_claims.expect import Expect
+from pytest_claims.falsify import Falsifier, Null
+from pytest_claims.files import named_path
 from pytest_claims.journal import Journal
 from pytest_claims.judge import EXPECT, Judge
 from pytest_claims.recorder import Recorder
-
-_JUDGE = pytest.StashKey[Judge]()
+from pytest_claims.selection import Selector
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -20,8 +23,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--claims-report",
         metavar="DIR",
-        default="reports/latest",
-        help="folder for report.json and report.md (default: reports/latest)",
+        help="folder for report.html, .md and .json (default: reports/latest)",
     )
     group.addoption(
         "--claims-baseline",
@@ -33,15 +35,50 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="fail the run on every failed or inconclusive claim, known or not",
     )
+    group.addoption("--claims-only", metavar="ID,ID", help="run only the claims with these ids")
+    group.addoption("--claims-list", action="store_true", help="show the claims, and run nothing")
+    group.addoption(
+        "--claims-falsify",
+        action="store_true",
+        help="run the empirical claims on shuffled evidence, and fail if one keeps passing",
+    )
+    group.addoption(
+        "--claims-cache",
+        metavar="DIR",
+        help="folder for activations and results (default: your cache folder)",
+    )
+    group.addoption(
+        "--claims-recompute",
+        action="store_true",
+        help="ignore cached results; activations and trained SAEs are still reused",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "claim(id, source='', audit=False): a claim of a study")
+    config.addinivalue_line("markers", "claim(id, source='', ...): a claim of a study")
     config.addinivalue_line("markers", "headline: one of a study's main claims")
-    judge = config.stash[_JUDGE] = Judge(config)
-    config.pluginmanager.register(judge, "claims-judge")
+    capture = config.pluginmanager.getplugin("capturemanager")
+    chosen = settings.Settings(
+        cache=named_path(config, "--claims-cache"),
+        recompute=config.getoption("--claims-recompute"),
+        journal=Journal(capture.global_and_fixture_disabled if capture else nullcontext),
+    )
+    session = ExitStack()
+    session.enter_context(settings.using(chosen))
+    config.add_cleanup(session.close)
+
+    falsifier = Falsifier() if config.getoption("--claims-falsify") else None
+    judge = Judge(config, chosen.journal, falsifier)
+    plugins: dict[str, object] = {
+        "selector": Selector(config),
+        "falsifier": falsifier,
+        "judge": judge,
+    }
     if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Recorder(config, judge), "claims-recorder")
+        plugins["recorder"] = Recorder(config, judge)
+    for name, plugin in plugins.items():
+        if plugin is not None:
+            config.pluginmanager.register(plugin, f"claims-{name}")
 
 
 @pytest.fixture
@@ -54,6 +91,12 @@ def expect(request: pytest.FixtureRequest) -> Expect:
 
 
 @pytest.fixture(scope="session")
-def journal(pytestconfig: pytest.Config) -> Journal:
+def journal() -> Journal:
     """Shows progress and records provenance: `with journal.progress("fits", 15) as advance`."""
-    return pytestconfig.stash[_JUDGE].journal
+    return settings.current().journal
+
+
+@pytest.fixture(scope="session")
+def null(request: pytest.FixtureRequest) -> Null:
+    """`null.shuffle(labels)` gives them back as they are, and shuffled under --claims-falsify."""
+    return getattr(request, "param", Null())

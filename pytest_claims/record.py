@@ -11,6 +11,7 @@ FORMAT = 1
 Verdict = Literal["pass", "fail", "inconclusive", "not-run", "error"]
 Outcome = Literal["pass", "fail", "inconclusive", "consistent", "larger", "smaller", "undefined"]
 Unit = Literal["", "%", "pp", "×"]
+PlotKind = Literal["line", "bar", "scatter", "heatmap"]
 Cell = str | float | tuple[float | None, float | None, float | None] | None
 
 
@@ -22,7 +23,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """What a study was tested on in this run.
 
     `key` identifies the data: a baseline applies only where the keys agree. `own` says that data,
-    model and protocol are the source's own, in which case figures decide verdicts.
+    model and protocol are the source's own, in which case figures decide verdicts. `options` are
+    those that a command needs to run on it again.
     """
 
     name: str
@@ -31,6 +33,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     description: str = ""
     limits: str = ""
     own: bool = False
+    options: tuple[str, ...] = ()
 
 
 class Study(Struct, frozen=True, kw_only=True):
@@ -41,6 +44,7 @@ class Study(Struct, frozen=True, kw_only=True):
     own_data: str = ""
     evidence: Evidence | None = None
     untested: tuple[str, ...] = ()
+    departures: tuple[str, ...] = ()
 
 
 class Check(Struct, frozen=True, kw_only=True):
@@ -65,11 +69,25 @@ class Check(Struct, frozen=True, kw_only=True):
 
 
 class Table(Struct, frozen=True, kw_only=True):
-    """A cell is text, a number, or a value with the ends of its interval."""
+    """A cell is text, a number, a value with the ends of its interval, or a range: no value."""
 
     title: str
     units: dict[str, Unit]
     rows: list[dict[str, Cell]]
+
+
+class Plot(Struct, frozen=True, kw_only=True):
+    """How to draw the table of this title. The other fields name its columns: see `Expect.plot`."""
+
+    table: str
+    kind: PlotKind
+    caption: str
+    x: str
+    y: list[str]
+    printed: list[str] = field(default_factory=list)
+    by: str = ""
+    panels: str = ""
+    marks: dict[str, float] = field(default_factory=dict)
 
 
 class Claim(Struct, kw_only=True):
@@ -80,6 +98,9 @@ class Claim(Struct, kw_only=True):
     statement: str = ""
     source: str = ""
     file: str = ""
+    command: str = ""
+    control_of: str = ""
+    no_null: str = ""
     headline: bool = False
     audit: bool = False
     verdict: Verdict
@@ -89,6 +110,9 @@ class Claim(Struct, kw_only=True):
     notes: list[str] = field(default_factory=list)
     data: dict[str, Any] = field(default_factory=dict)
     tables: list[Table] = field(default_factory=list)
+    plots: list[Plot] = field(default_factory=list)
+    counterexample: str = ""
+    shuffles: list[Verdict] = field(default_factory=list)
     min_jaccard: dict[str, float] = field(default_factory=dict)
     known: bool = False
     changes: list[str] = field(default_factory=list)
@@ -120,6 +144,7 @@ class Run(Struct, kw_only=True):
     started: str = ""
     seconds: float = 0.0
     partial: bool = False
+    falsify: bool = False
     commit: str | None = None
     baseline: str | None = None
     vanished: list[tuple[str, str]] = field(default_factory=list)

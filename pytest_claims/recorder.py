@@ -11,22 +11,33 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from pytest_claims import terminal
+from pytest_claims import falsify
 from pytest_claims.files import typed_path
 from pytest_claims.judge import Judge, Result
-from pytest_claims.markdown import write_report
 from pytest_claims.record import FORMAT, Claim, Report, Run, Stage, Study, report_file
 
-_FILTERS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
+_FILTERS = (
+    "keyword",
+    "markexpr",
+    "deselect",
+    "ignore",
+    "ignore_glob",
+    "lf",
+    "stepwise",
+    "claims_only",
+)
 
 
 class Recorder:
     def __init__(self, config: pytest.Config, judge: Judge) -> None:
         self.config = config
         self.judge = judge
-        self.folder = typed_path(config, config.getoption("claims_report"))
+        usual = "reports/falsify" if judge.falsifier else "reports/latest"
+        self.named = config.getoption("claims_report") or usual
+        self.folder = typed_path(config, self.named)
         self.started = time.time()
         self.claims: dict[str, Claim] = {}
+        self.draws: defaultdict[tuple[str, str], dict[int, Claim]] = defaultdict(dict)
         self.studies: dict[str, Study] = {}
         self.provenance: dict[str, str] = {}
         self.stages: defaultdict[str, Stage] = defaultdict(Stage)
@@ -49,6 +60,7 @@ class Recorder:
         if payload := getattr(report, "claim_result", None):
             result = msgspec.json.decode(payload, type=Result)
             self.claims[report.nodeid] = result.claim
+            self.draws[result.claim.key][result.draw] = result.claim
             self.studies[result.study.id] = result.study
             self.provenance |= result.provenance
             for name, stage in result.stages.items():
@@ -60,12 +72,14 @@ class Recorder:
         vanished = self._vanished() if self._ran_everything(session) else []
         if not self.claims and not vanished:
             return
+        from pytest_claims.rendering.folder import write_report
+
         self.report = self._assemble(session, vanished)
-        sound = not (vanished or self.report.judged_nothing)
+        exposed = any(falsify.is_exposed(claim.shuffles) for claim in self.report.claims)
+        sound = not (vanished or exposed or self.report.judged_nothing)
         try:
             write_report(self.report, self.folder)
-            shown = Path(self.config.getoption("claims_report"), "report.md")
-            self.closing_line = f"Report: {shown}"
+            self.closing_line = f"Report: {Path(self.named, 'report.html')}"
         except OSError as error:
             self.closing_line = f"The report could not be written: {error}"
             sound = False
@@ -74,6 +88,8 @@ class Recorder:
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.report is not None:
+            from pytest_claims.rendering import terminal
+
             terminal.summarise(self.report, terminalreporter)
             terminalreporter.line(self.closing_line)
 
@@ -87,6 +103,13 @@ class Recorder:
             or session.shouldfail
             or session.exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.USAGE_ERROR)
         )
+
+    def _left_files_out(self) -> bool:
+        """Whether test files were named, and others lie beside them."""
+        named = {typed_path(self.config, arg).resolve() for arg in self.config.args}
+        patterns = self.config.getini("python_files")
+        folders = {path.parent for path in named if path.is_file()}
+        return any(set(folder.glob(pattern)) - named for folder in folders for pattern in patterns)
 
     def _missing(self) -> list[Claim]:
         ran = {claim.key for claim in self.claims.values()}
@@ -108,11 +131,13 @@ class Recorder:
         names = dict.fromkeys(study.evidence.name for study in studies if study.evidence)
         baseline = self.judge.baseline_path
         versions = {name: version(name) for name in ("pytest-claims", "pytest")}
+        whole = self._ran_everything(session) and not self._left_files_out()
         run = Run(
             evidence=" + ".join(names) or "undeclared",
             started=datetime.fromtimestamp(self.started, UTC).isoformat(timespec="seconds"),
             seconds=round(time.time() - self.started, 1),
-            partial=not self._ran_everything(session) or len(self._missing()) > len(vanished),
+            partial=not whole or len(self._missing()) > len(vanished),
+            falsify=self.judge.falsifier is not None,
             commit=_commit(self.config.rootpath),
             baseline="/".join(report_file(baseline).parts[-2:]) if baseline else None,
             vanished=vanished,
@@ -120,7 +145,8 @@ class Recorder:
             stages=dict(self.stages),
         )
         # xdist and session-scoped parameters both reorder tests.
-        claims = sorted(self.claims.values(), key=lambda claim: claim.key)
+        found = map(falsify.merged, self.draws.values()) if run.falsify else self.claims.values()
+        claims = sorted(found, key=lambda claim: claim.key)
         return Report(format=FORMAT, run=run, studies=studies, claims=claims)
 
 

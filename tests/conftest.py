@@ -2,9 +2,11 @@ import json
 import sys
 import textwrap
 
-import pytest
-
 # pytester unloads what a run imports, and compiled modules cannot be loaded twice.
+import matplotlib.backends.backend_svg
+import matplotlib.figure
+import matplotlib.style  # noqa: F401
+import pytest
 import sklearn.linear_model  # noqa: F401
 from hypothesis import settings
 

@@ -3,12 +3,17 @@
 import numpy as np
 import pytest
 import torch
+from sae_lens import SAETrainer, TopKTrainingSAE, TopKTrainingSAEConfig
+from sae_lens.config import SAETrainerConfig
 from sae_lens.loading import pretrained_sae_loaders as loaders
 from sae_lens.loading.pretrained_saes_directory import get_pretrained_saes_directory
 from transformers import AutoModelForCausalLM
 
 from pytest_claims import EvidenceError
+from pytest_claims.analysis.arrays import unwatched
+from pytest_claims.fixtures import taps
 from pytest_claims.fixtures.checkpoints import Checkpoint
+from pytest_claims.fixtures.products import in_float64
 from pytest_claims.fixtures.sae import lens as lens_module
 from pytest_claims.fixtures.sae import published, training
 from pytest_claims.fixtures.sae.autoencoder import Autoencoder, Pooling
@@ -55,7 +60,9 @@ def test_ablation_equals_a_hook_in_plain_transformers(models, kind, hook):
     model, theirs = LanguageModel(models[kind]), plain(models[kind])
     tokens, rng = model.tokens(TEXTS), np.random.default_rng(0)
     removals = [rng.normal(size=(len(ids) - 1, WIDTH)).astype(np.float32) for ids in tokens]
-    before, after = model.next_token(tokens), model.next_token(tokens, hook, removals)
+    streams = [stream[:, 0] for stream in model.streams(tokens, [hook])]
+    edited = [x - np.pad(r, ((1, 0), (0, 0))) for x, r in zip(streams, removals, strict=True)]
+    before, after = model.next_token(tokens), model.next_token(tokens, hook, edited)
     block = (theirs.model.layers if kind == "gemma2" else theirs.transformer.h)[2]
     for ids, removal, ours in zip(tokens, removals, after, strict=True):
         edit = torch.from_numpy(np.pad(removal, ((1, 0), (0, 0))))
@@ -66,15 +73,15 @@ def test_ablation_equals_a_hook_in_plain_transformers(models, kind, hook):
         np.testing.assert_allclose(ours, expected, atol=1e-3)
     assert abs(after - before).max() > 0.1
 
-    inactive = [0 * removal for removal in removals]
-    np.testing.assert_array_equal(model.next_token(tokens, hook, inactive), before)
-    with pytest.raises(RuntimeError, match="size"):
-        model.next_token(tokens, hook, [removal[:, :3] for removal in removals])
+    np.testing.assert_allclose(model.next_token(tokens, hook, streams), before, atol=1e-5)
+    with pytest.raises((RuntimeError, ValueError)):
+        model.next_token(tokens, hook, [stream[:, :3] for stream in streams])
     np.testing.assert_array_equal(model.next_token(tokens), before)
 
 
-def test_completions_are_greedy_and_the_cloze_skips_a_bare_space(models):
-    model, theirs = LanguageModel(models["gemma2"]), plain(models["gemma2"])
+@pytest.mark.parametrize("kind", ["gemma2", "gpt2"])
+def test_completions_are_greedy_and_the_cloze_skips_a_bare_space(models, kind):
+    model, theirs = LanguageModel(models[kind]), plain(models[kind])
     tokens = model.tokens(TEXTS)
     for ids, ours in zip(tokens, model.complete(tokens), strict=True):
         new = theirs.generate(torch.tensor([ids]), max_new_tokens=8, do_sample=False)[0, len(ids) :]
@@ -158,10 +165,52 @@ def test_training_is_seeded_and_cached(models, cache, monkeypatch):
     first, second = (Lens(models["gpt2"], [], cache) for _ in range(2))
     assert list(first.layers) == [1, 2]
     assert first.last.features(TEXTS).variance_explained > 0.7
-    tokens = first.last.autoencoder.prepare(first.last.site.training_tokens())
-    again = training.train(tokens, recipe, lambda n: None)
+    again = training.train(first.last.site.training_tokens(), recipe, unwatched, centred=True)
     np.testing.assert_array_equal(second.last.autoencoder.sae.W_enc.detach(), again["W_enc"])
     assert cache.journal.stages["SAE training"].computed == 1
+
+
+def test_training_takes_the_steps_of_saelens():
+    recipe = Recipe(n_features=64, k=4, n_steps=30, batch_size=32)
+    data = torch.randn(500, WIDTH, generator=torch.Generator().manual_seed(1), dtype=torch.float64)
+    data -= data.mean(dim=0)
+    data /= data.std()
+    torch.manual_seed(recipe.seed)
+    config = TopKTrainingSAEConfig(d_in=WIDTH, d_sae=64, k=4, decoder_init_norm=0.5)
+    sae = TopKTrainingSAE(config)
+    schedule = SAETrainerConfig(
+        total_training_samples=30 * 32,
+        train_batch_size_samples=32,
+        lr=2e-3,
+        lr_end=2e-4,
+        lr_decay_steps=10,
+    )
+    trainer = SAETrainer(schedule, sae, iter(()))
+    for _ in range(30):
+        trainer.step(data[torch.randint(500, (32,))].float())
+    theirs = sae.state_dict()
+    sae.process_state_dict_for_saving_inference(theirs)
+    for name, ours in training.train(data.numpy(), recipe, unwatched).items():
+        np.testing.assert_allclose(ours, theirs[name], atol=2e-5)
+
+
+@pytest.mark.parametrize("kind", ["gemma2", "gpt2"])
+def test_nothing_in_a_float64_pass_is_rounded_to_float32(models, kind):
+    model, nudge = LanguageModel(models[kind]), 1e-11
+    tokens, bridge = model.tokens(TEXTS[:1]), model.bridge
+    before = model.streams(tokens, [POST])
+
+    def stream(size):
+        def edit(batch, i, output):
+            output[..., 0] += size * (i == 0)
+
+        [(_, seen)] = taps.read(bridge, ["blocks.0.hook_resid_pre", POST], tokens, edit)
+        return seen[1].numpy()
+
+    with in_float64(bridge.original_model):  # so small a nudge would be lost in float32
+        slopes = [(stream(size) - stream(0)) / size for size in (nudge, 1e-6)]
+    np.testing.assert_allclose(*slopes, atol=0.02)
+    np.testing.assert_array_equal(model.streams(tokens, [POST]), before)
 
 
 def test_encoding_by_hand():

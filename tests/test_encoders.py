@@ -6,8 +6,8 @@ import torch
 from transformers import AutoModel, AutoTokenizer, BertModel, GPT2LMHeadModel
 
 from pytest_claims import EvidenceError
+from pytest_claims.fixtures import batching
 from pytest_claims.fixtures.checkpoints import BERT, GPT2, Checkpoint
-from pytest_claims.fixtures.neurons import packed_bert
 from pytest_claims.fixtures.neurons.encoder import ClsEncoder
 from pytest_claims.fixtures.sae.residuals import ResidualEncoder
 from tests.stand_in import save_tiny_encoder
@@ -26,7 +26,7 @@ def test_cls_equals_a_padded_forward_pass_in_any_batch_or_order(monkeypatch):
     encode = ClsEncoder().load()
     np.testing.assert_allclose(encode(texts), expected, atol=1e-4, rtol=0)
     np.testing.assert_allclose(encode(texts[2:3]), expected[2:3], atol=1e-4, rtol=0)
-    monkeypatch.setattr(packed_bert, "TOKENS_PER_PACK", 10)
+    monkeypatch.setattr(batching, "TOKENS_PER_PACK", 10)
     np.testing.assert_allclose(encode(texts[::-1]), expected[::-1], atol=1e-4, rtol=0)
 
 

@@ -56,7 +56,7 @@ def by_domain(sample: Sample, cells: Sequence[Cell]) -> ByDomain:
     domains = sorted(set.intersection(*(set(patcher.domains.tolist()) for patcher in patchers)))
     rates = []
     for patcher in patchers:
-        flipped = patcher.moves(patcher.cell.selection.features[None]) == 1
+        flipped = patcher.moves(patcher.neurons[None]) == 1
         rates.append([flipped[..., patcher.domains == domain].mean() for domain in domains])
     return ByDomain(domains, np.array(rates))
 

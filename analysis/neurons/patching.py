@@ -32,9 +32,15 @@ class Patching:
 
 
 class Patcher:
-    """A cell's test rows, paired up. Forward, machine texts are the donors."""
+    """A cell's test rows, paired up. Forward, machine texts are the donors.
 
-    def __init__(self, sample: Sample, cell: Cell, *, forward: bool = True) -> None:
+    `neurons` are the ones to be tested: by default, the cell's selection.
+    """
+
+    def __init__(
+        self, sample: Sample, cell: Cell, *, forward: bool = True, neurons: Ints | None = None
+    ) -> None:
+        self.neurons = cell.selection.features if neurons is None else neurons
         self.X, self.cell, self.forward = sample.X, cell, forward
         is_donor, domains = sample.labels[cell.rows] == forward, sample.domains[cell.rows]
         self.targets, self.donors = pair_up(~is_donor, is_donor, domains)
@@ -78,7 +84,7 @@ def compare(
 ) -> Patching:
     """In each cell, the top `k` of the selection against the first `k` of its control sets."""
     moves = [
-        [patcher.moves(sets[:, :k]) for sets in (patcher.cell.selection.features[None], control)]
+        [patcher.moves(sets[:, :k]) for sets in (patcher.neurons[None], control)]
         for patcher, control in zip(patchers, controls, strict=True)
     ]
     towards = np.array([[(side == 1).mean() for side in cell] for cell in moves]).T

@@ -76,3 +76,13 @@ def shuffled(labels: Bools, domains: Ints, rng: np.random.Generator) -> Bools:
     for domain in np.unique(domains):
         permuted[domains == domain] = rng.permutation(labels[domains == domain])
     return permuted
+
+
+def linked(first: Ints, second: Ints) -> Ints:
+    """A code that rows share if a chain of equal values in either column joins them."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    others = second + first.max() + 1
+    graph = coo_array((np.ones(len(first)), (first, others)), shape=(others.max() + 1,) * 2)
+    return np.asarray(connected_components(graph, directed=False)[1][first])

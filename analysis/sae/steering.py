@@ -56,11 +56,11 @@ def removals(
     return dict(zip((SPECIALIST, *POSTS_CONTROLS, *EQUAL_NORM_CONTROLS), edits, strict=True))
 
 
-def shift(before: Floats, after: Floats) -> Shift:
-    """From log-probabilities (n_prompts, n_tokens)."""
-    top, change = before.argmax(axis=1), before - after
-    return Shift(
-        log_prob=np.abs(change[np.arange(len(top)), top]).astype(float),
-        flipped=(after.argmax(axis=1) != top).astype(float),
-        kl=(np.exp(before) * change).sum(axis=1, dtype=float).clip(0),
-    )
+def shift(before: Floats, after: Floats, rows: Sequence[int]) -> Shift:
+    """From log-probabilities (n_prompts, n_tokens). `after` has only the edited `rows`."""
+    found = np.zeros((3, len(before)))
+    for row, new in zip(rows, after, strict=True):
+        top, change = before[row].argmax(), before[row] - new
+        kl = (np.exp(before[row]) * change).sum(dtype=float)
+        found[:, row] = abs(change[top]), new.argmax() != top, max(kl, 0)
+    return Shift(*found)

@@ -10,6 +10,7 @@ from pytest_claims.analysis.intervals import half_mean
 from pytest_claims.analysis.neurons import overlap
 from pytest_claims.analysis.neurons.cells import cell_mean
 from pytest_claims.analysis.neurons.regrouping import of_means
+from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import (
@@ -26,15 +27,20 @@ def test_peak_layer(
 ) -> None:
     """Layer 12 holds more selected neurons than any other layer for a tuned generator, and not for
     a base one."""
-    run = experiments.run(generator)
+    run, tuned = experiments.run(generator), experiments.corpus.generators[generator].tuned
+    theirs = published.layer_counts(generator, tuned) if experiments.is_bert else None
+    title = "Stable neurons by layer (Table 11)"
     for side in sides:
         stable = side.experiments.detection(generator).stable_set
-        counts = {str(i): n for i, n in enumerate(run.layout.counts(stable), start=1)}
-        side.table("Stable neurons by layer (Table 11)", [counts])
+        for i, count in enumerate(run.layout.counts(stable)):
+            row: Row = {"Layer": i + 1, "Neurons": count, "Paper": theirs[i] if theirs else None}
+            side.table(title, [row])
+        caption = "Stable neurons in each layer (Figure 3). Ranges are over the same regime."
+        side.plot(title, "bar", caption, x="Layer", y="Neurons", printed="Paper")
         if printed := published.value(11, "layer_12_pct", generator):
             share = run.layout.last_share(stable)
             side.figure("share in layer 12", share, printed, abs=0.05, unit="%", drift=0.04)
-    if (tuned := experiments.corpus.generators[generator].tuned) is None:
+    if tuned is None:
         raise NotRun("needs to be marked true or false in a `tuned` column")
     given_detection(expect, run)
     lead = run.layout.last_lead(run.halves().all)
@@ -44,7 +50,7 @@ def test_peak_layer(
         expect.effect("another layer leads", lead, below=0, unit="pp")
 
 
-@pytest.mark.claim("neurons.generator-overlap", source="§6.2, Table 12")
+@pytest.mark.claim("neurons.generator-overlap", source="§6.2, Table 12", null="generators")
 def test_generator_overlap(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
     """Stable sets are particular to their generator, yet overlap about 24× as much as chance."""
     runs = experiments.runs(2)
@@ -58,7 +64,7 @@ def test_generator_overlap(experiments: Experiments, sides: list[Side], expect: 
     }.items():
         expect.effect(sentence, half_mean(values), above=0, drift=0.01)
     paper = {
-        frozenset((row["generator_a"], row["generator_b"])): float(row["jaccard"])
+        tuple(sorted((row["generator_a"], row["generator_b"]))): float(row["jaccard"])
         for row in published.rows(12)
     }
     for side in sides:
@@ -66,22 +72,24 @@ def test_generator_overlap(experiments: Experiments, sides: list[Side], expect: 
         jaccards = overlap.jaccards(sets, sets)
         chances = overlap.chances(sets, sets, next(iter(runs.values())).layout.n_neurons)
         side.figure("mean Jaccard", overlap.mean_between(jaccards), 0.073, abs=0.02)
-        side.table(
-            "Overlap of stable sets (Table 12)",
-            (
-                {
-                    "Generator": a,
-                    "Other": b,
-                    "Jaccard": jaccards[i, j],
-                    "Over chance [×]": jaccards[i, j] / chances[i, j] if chances[i, j] else None,
-                    "Paper": paper.get(frozenset((a, b))),
-                }
-                for (i, a), (j, b) in combinations(enumerate(runs), 2)
-            ),
+        places = {name: i for i, name in enumerate(runs)}
+        for a, b in sorted({*combinations(sorted(runs), 2), *paper}):
+            at = (places[a], places[b]) if {a, b} <= places.keys() else None
+            row: Row = {
+                "Generator": a,
+                "Other": b,
+                "Jaccard": jaccards[at] if at else None,
+                "Over chance [×]": jaccards[at] / chances[at] if at and chances[at] else None,
+                "Paper": paper.get((a, b)),
+            }
+            side.table(title := "Overlap of stable sets (Table 12)", [row])
+        caption = "The Jaccard index of two generators' stable sets (Figure 5)."
+        side.plot(
+            title, "heatmap", caption, x="Generator", by="Other", y="Jaccard", printed="Paper"
         )
 
 
-@pytest.mark.claim("neurons.overlap-blocks", source="§6.2, Figure 5")
+@pytest.mark.claim("neurons.overlap-blocks", source="§6.2, Figure 5", null="generators")
 def test_overlap_blocks(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
     """Tuned generators share neurons with each other, and so do base ones, but the two groups share
     hardly any."""
@@ -133,7 +141,7 @@ def test_core(experiments: Experiments, sides: list[Side], expect: Expect) -> No
         side.table("The core", rows)
 
 
-@pytest.mark.claim("neurons.gap-by-regime", source="Appendix E")
+@pytest.mark.claim("neurons.gap-by-regime", source="Appendix E", null="generators")
 def test_gap_by_regime(experiments: Experiments, expect: Expect) -> None:
     """The full probe leans on neurons outside the stable set more for base generators than for
     tuned ones."""
@@ -147,7 +155,7 @@ def test_gap_by_regime(experiments: Experiments, expect: Expect) -> None:
     expect.table("Gaps", ({"Generator": k, "Gap [pp]": cell_mean(v)} for k, v in gaps.items()))
 
 
-@pytest.mark.claim("neurons.cav-by-regime", source="Appendix F")
+@pytest.mark.claim("neurons.cav-by-regime", source="Appendix F", null="generators")
 def test_cav_by_regime(experiments: Experiments, expect: Expect) -> None:
     """The CAV lines up with the L1 weights better for tuned generators than for base ones."""
     runs = experiments.line_up()

@@ -39,7 +39,7 @@ def test_stability_grid(
         side.figure("Jaccard", own.jaccard[i, j], jaccard, abs=0.05)
         side.figure("selected", own.n_selected[i, j], size, rel=0.1)
         side.table(
-            "The grid (Table 5)",
+            title := "The grid (Table 5)",
             (
                 {
                     "C": C,
@@ -47,11 +47,13 @@ def test_stability_grid(
                     "Texts": own.n_texts[n],
                     "Selected": own.n_selected[c, n],
                     "Jaccard": own.jaccard[c, n],
-                    "Paper": published.value(5, "jaccard_mean", generator, C=C, N=N),
+                    "Paper": published.beside(5, "jaccard_mean", generator, C=C, N=N),
                 }
                 for (c, C), (n, N) in product(enumerate(grid.CS), enumerate(grid.NS))
             ),
         )
+        caption = "Overlap of the selections on 15 draws (Table 5). Empty sets count as equal."
+        side.plot(title, "heatmap", caption, x="N", by="C", y="Jaccard", printed="Paper")
 
 
 @pytest.mark.claim("neurons.operating-point", source="§3.3, Appendix B")

@@ -86,7 +86,7 @@ def test_flip_ratio(
     expect.record(patching=patching, on_shuffled_labels=shuffled.patching)
 
 
-@pytest.mark.claim("neurons.layer-12", source="§6.1, Table 11")
+@pytest.mark.claim("neurons.layer-12", source="§6.1, Table 11", null="generators")
 def test_layer_12(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
     """Instruction-tuned generators have 30–36% of their stable neurons in BERT's last layer, and
     base generators 14% at most."""

@@ -33,11 +33,19 @@ def test_logo_accuracy(
             printed = published.figure(4, f"{probe}_accuracy_pct", family)
             side.figure(f"{probe} accuracy", mean, printed, abs=0.02, unit="%")
             side.figure(f"{probe} AUC", auc, published.figure(4, f"{probe}_auc", family), abs=0.02)
-            row: Row = {"Probe": probe, "Accuracy [%]": mean, "AUC": auc, "F1": metrics.f1.mean()}
-            side.table("On the held-out family (Table 4)", [row])
+            row: Row = {
+                "Probe": probe,
+                "Accuracy [%]": cell_mean(metrics.accuracy) if len(metrics.auc) > 1 else mean,
+                "Paper [%]": printed,
+                "AUC": auc,
+                "F1": metrics.f1.mean(),
+            }
+            side.table(title := "On the held-out family (Table 4)", [row])
+        caption = "Accuracy of both probes on a family left out of training (Figure 4)."
+        side.plot(title, "bar", caption, x="Subject", by="Probe", y="Accuracy", printed="Paper")
 
 
-@pytest.mark.claim("neurons.logo-shared-humans", source="§7, Figure 4")
+@pytest.mark.claim("neurons.logo-shared-humans", source="§7, Figure 4", control_of="neurons.logo")
 def test_logo_shared_humans(
     experiments: Experiments, family: str, sides: list[Side], expect: Expect
 ) -> None:

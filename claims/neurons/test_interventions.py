@@ -22,7 +22,9 @@ from pytest_claims.fixtures.neurons.published import COHERE
 from pytest_claims.formatting import number
 
 
-@pytest.mark.claim("neurons.matched-control", source="§5.1, with a harder control")
+@pytest.mark.claim(
+    "neurons.matched-control", source="§5.1, with a harder control", control_of="neurons.flip-ratio"
+)
 def test_matched_control(experiments: Experiments, generator: str, expect: Expect) -> None:
     """The selected neurons flip the probe more than unselected ones that separate the classes as
     well, one by one."""
@@ -88,14 +90,26 @@ def test_k_sweep(
             side.figure("flip rate", sweep["full"].selected_rate, printed, rel=0.25, unit="%")
             gain = cell_ratio(sweep["full"].cell_rates, sweep["5"].cell_rates)
             side.figure("gain", gain, (7, 18), rel=0.25, unit="×", drift=0.25 * gain.value)
-        paper = partial(published.value, 13, "selected_pct_mean", generator, direction=direction)
-        side.table(
-            f"Flips by k, {direction} (Table 13)",
-            ({"k": k} | flip_row(flips) | {"Paper [%]": paper(k=k)} for k, flips in sweep.items()),
-        )
+        paper = partial(published.beside, 13, subject=generator, direction=direction)
+        title = f"Flips by k, {direction} (Table 13)"
+        for k, flips in sweep.items():
+            printed_rates = {
+                "Paper [%]": paper("selected_pct_mean", k=k),
+                "Paper's control [%]": paper("random_pct_mean", k=k),
+            }
+            side.table(title, [{"k": k} | flip_row(flips) | printed_rates])
+        if direction == "forward":
+            side.plot(
+                title,
+                "line",
+                "Human texts flipped by patching the top k neurons, or k random ones (Figure 2).",
+                x="k",
+                y=("Flipped", "By the control"),
+                printed=("Paper", "Paper's control"),
+            )
 
 
-@pytest.mark.claim("neurons.domains", source="§5.1.2, Appendix G, Table 10")
+@pytest.mark.claim("neurons.domains", source="§5.1.2, Appendix G, Table 10", null="domains")
 def test_domains(
     experiments: Experiments, generator: str, sides: list[Side], expect: Expect
 ) -> None:
@@ -177,7 +191,7 @@ def test_ablation(
         )
 
 
-@pytest.mark.claim("neurons.cohere-exception", source="§5.2, Table 3")
+@pytest.mark.claim("neurons.cohere-exception", source="§5.2, Table 3", null="generators")
 def test_cohere_exception(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
     """Cohere is the exception: ablation costs it accuracy, and it has the lowest accuracy, the
     smallest mean difference and the largest weights."""
@@ -205,7 +219,7 @@ def test_cohere_exception(experiments: Experiments, sides: list[Side], expect: E
             side.figure(f"rank for {name}", order.index(COHERE) + 1, 1, abs=0, drift=1)
 
 
-@pytest.mark.claim("neurons.boundary", source="§5.1.2")
+@pytest.mark.claim("neurons.boundary", source="§5.1.2", null="generators")
 def test_boundary(experiments: Experiments, expect: Expect) -> None:
     """Generators that are harder to detect flip more readily."""
     runs = experiments.runs(2)

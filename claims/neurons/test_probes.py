@@ -49,7 +49,7 @@ def test_accuracy(
         )
 
 
-@pytest.mark.claim("neurons.folds-by-row", source="§3.3")
+@pytest.mark.claim("neurons.folds-by-row", source="§3.3", control_of="neurons.accuracy")
 def test_folds_by_row(
     experiments: Experiments, generator: str, sides: list[Side], expect: Expect
 ) -> None:

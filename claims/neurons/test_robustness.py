@@ -26,7 +26,11 @@ from pytest_claims.fixtures.neurons.reproduction import Reproduction
 pytestmark = pytest.mark.thorough
 
 
-@pytest.mark.claim("neurons.flip-ratio-protocols", source="§5.1.2, under both protocols")
+@pytest.mark.claim(
+    "neurons.flip-ratio-protocols",
+    source="§5.1.2, under both protocols",
+    control_of="neurons.flip-ratio",
+)
 def test_both_protocols(experiments: Experiments, generator: str, expect: Expect) -> None:
     """The selected neurons flip the probe more than random ones, whichever way the folds are cut
     and the evaluator is stopped."""
@@ -40,7 +44,9 @@ def test_both_protocols(experiments: Experiments, generator: str, expect: Expect
         expect.table("Flips on the same texts", [{"Protocol": name} | flip_row(flips)])
 
 
-@pytest.mark.claim("neurons.fresh-controls", source="§5.1.1, with new random sets")
+@pytest.mark.claim(
+    "neurons.fresh-controls", source="§5.1.1, with new random sets", control_of="neurons.flip-ratio"
+)
 def test_fresh_controls(experiments: Experiments, generator: str, expect: Expect) -> None:
     """The flip ratio does not rest on the 20 random sets that the paper uses everywhere."""
     run = experiments.run(generator)
@@ -50,7 +56,9 @@ def test_fresh_controls(experiments: Experiments, generator: str, expect: Expect
     expect.table("Flips", ({"Random sets": k} | flip_row(flips) for k, flips in controls.items()))
 
 
-@pytest.mark.claim("neurons.forward-pass", source="§5.1, inside the encoder")
+@pytest.mark.claim(
+    "neurons.forward-pass", source="§5.1, inside the encoder", control_of="neurons.flip-ratio"
+)
 def test_forward_pass(experiments: Experiments, generator: str, expect: Expect) -> None:
     """The selected neurons move the probe when they are patched inside BERT, where later layers
     read the edit."""
@@ -79,7 +87,12 @@ def test_forward_pass(experiments: Experiments, generator: str, expect: Expect) 
     )
 
 
-@pytest.mark.claim("neurons.layer-12-twins", source="§6.1, within pairs")
+@pytest.mark.claim(
+    "neurons.layer-12-twins",
+    source="§6.1, within pairs",
+    control_of="neurons.layer-12",
+    null="generators",
+)
 def test_twins(experiments: Experiments, tuned_twin: str, expect: Expect) -> None:
     """A tuned generator has a larger share of its neurons in layer 12 than the base model that it
     was made from."""
@@ -99,7 +112,9 @@ def test_twins(experiments: Experiments, tuned_twin: str, expect: Expect) -> Non
     expect.table("Stable neurons in the last layer", [row])
 
 
-@pytest.mark.claim("neurons.released-neurons", source="§4, with the released sets")
+@pytest.mark.claim(
+    "neurons.released-neurons", source="§4, with the released sets", control_of="neurons.stable-set"
+)
 def test_released_neurons(
     experiments: Experiments, reproduction: Reproduction | None, generator: str, expect: Expect
 ) -> None:
@@ -135,7 +150,9 @@ def test_released_neurons(
     )
 
 
-@pytest.mark.claim("neurons.attacks", source="Limitations, under RAID's attacks")
+@pytest.mark.claim(
+    "neurons.attacks", source="Limitations, under RAID's attacks", control_of="neurons.stable-set"
+)
 def test_attacks(assault: Assault, attack: str, expect: Expect) -> None:
     """Neurons selected on clean text still detect attacked text, and still flip the probe on it."""
     attacked, clean = assault.result(attack)
@@ -162,7 +179,11 @@ def test_attacks(assault: Assault, attack: str, expect: Expect) -> None:
     )
 
 
-@pytest.mark.claim("neurons.second-encoder", source="Limitations, in another encoder")
+@pytest.mark.claim(
+    "neurons.second-encoder",
+    source="Limitations, in another encoder",
+    control_of="neurons.stable-set",
+)
 def test_second_encoder(
     experiments: Experiments, second_encoder: TextEncoder, generator: str, expect: Expect
 ) -> None:

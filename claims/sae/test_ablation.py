@@ -35,12 +35,23 @@ def test_ablation(lens: Lens, behaviours: Behaviours, sae_checks: Checks, expect
             "KL": shift.kl[places].mean(),
         }
         expect.table("Each group's best specialist", [row])
+    expect.plot(
+        "Each group's best specialist",
+        "bar",
+        "Prompts whose next token changes when their specialist is ablated, by layer (Figure 26).",
+        x="Group",
+        by="Layer",
+        y="Flipped",
+        marks=lens.marks("highest", 0.58, 0.91),
+    )
     definition = f"the greatest of {len(rates)} cells, with all positions but BOS edited"
     printed = lens.printed(0.58, 0.91)
     sae_checks.guess("highest flip rate", max(rates), printed, definition, abs=0.25, unit="%")
 
 
-@pytest.mark.claim("sae.ablation-controls", source="H3, against edits of equal norm")
+@pytest.mark.claim(
+    "sae.ablation-controls", source="H3, against edits of equal norm", control_of="sae.ablation"
+)
 def test_ablation_controls(
     lens: Lens, behaviours: Behaviours, sae_checks: Checks, expect: Expect
 ) -> None:

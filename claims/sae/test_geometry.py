@@ -1,6 +1,6 @@
 """H2: whether whole feature vectors cluster by topic."""
 
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -43,10 +43,27 @@ def test_topic_cosine(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expe
     expect.table(
         "Within each topic", ({"Topic": k, "Cosine": v} for k, v in found.by_topic.items())
     )
+    names = ["/".join(group) for group in pairs.groups]
+    between = combinations(enumerate(names), 2)
+    rows = ({"Group": a, "Other": b, "Cosine": found.table[i, j]} for (i, a), (j, b) in between)
+    expect.table("Between groups", rows)
+    expect.plot(
+        "Between groups",
+        "heatmap",
+        "The cosine between the mean features of two groups, at the last layer (Figures 6 and 7).",
+        x="Group",
+        by="Other",
+        y="Cosine",
+        marks=lens.marks("mean within", 0.53, 0.93) | lens.marks("mean across", 0.14, 0.80),
+    )
     expect.record(groups=pairs.groups, cosines=found.table.round(3), same_form=found.same_form)
 
 
-@pytest.mark.claim("sae.topic-cosine-controls", source="H2, with other features in the SAE's place")
+@pytest.mark.claim(
+    "sae.topic-cosine-controls",
+    source="H2, with other features in the SAE's place",
+    control_of="sae.topic-cosine",
+)
 def test_topic_cosine_controls(
     lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect
 ) -> None:
@@ -71,7 +88,9 @@ def test_topic_cosine_controls(
         )
 
 
-@pytest.mark.claim("sae.crossed", source="H2, with meaning set against form")
+@pytest.mark.claim(
+    "sae.crossed", source="H2, with meaning set against form", control_of="sae.topic-cosine"
+)
 def test_crossed(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
     """The geometry follows meaning: a text is more like its own concept in another form than like
     other concepts of its topic in its own form."""
@@ -116,6 +135,8 @@ def test_silhouette(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect
             for k, rows in pairs.topics.items()
         ),
     )
+    caption = "Each topic's mean silhouette (Figures 15 to 17). The post's text prints no values."
+    expect.plot("Mean silhouettes", "bar", caption, x="Topic", y=("By topic", "By form"))
 
 
 @pytest.mark.claim("sae.neighbours", source="H2, Figures 18 and 19")
@@ -148,12 +169,13 @@ def test_pca_spread(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect
     expect.note(
         "Our guess at the post's spread: texts' mean squared distance from their topic's centre."
     )
-    expect.record(
-        groups=pairs.groups,
-        components=found.groups.round(3),
-        explained=found.explained,
-        explained_of_groups=found.explained_of_groups,
+    expect.record(explained=found.explained, explained_of_groups=found.explained_of_groups)
+    for (topic, form), (first, second) in zip(pairs.groups, found.groups, strict=True):
+        expect.table("Groups", [{"Topic": topic, "Form": form, "PC 1": first, "PC 2": second}])
+    caption = (
+        "The groups' means in two components (Figures 11 to 14). The post's text prints no values."
     )
+    expect.plot("Groups", "scatter", caption, x="PC 1", y="PC 2", by="Topic")
     wide, tight = ["math_simple", "math_complex", "python"], ["social", "conversational"]
     if lens.is_gemma:
         wide, tight = ["non_english"], [topic for topic in spreads if topic != "non_english"]
@@ -190,7 +212,7 @@ def test_clustering_depth(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: 
 
 
 @pytest.mark.thorough
-@pytest.mark.claim("sae.sweep", source="H1 and H2, under other choices")
+@pytest.mark.claim("sae.sweep", source="H1 and H2, under other choices", control_of="sae.jaccard")
 def test_sweep(dictionary: Dictionary, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
     """Neither H1 nor H2 depends on the threshold, on the order of pooling, or on leaving out
     BOS."""

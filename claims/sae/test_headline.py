@@ -10,7 +10,7 @@ from pytest_claims.formatting import estimate
 
 
 @pytest.mark.headline
-@pytest.mark.claim("sae.jaccard", source="H1, Figure 2")
+@pytest.mark.claim("sae.jaccard", source="H1, Figure 2", null="forms")
 def test_jaccard(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
     """Specialist features follow syntax and not meaning: in GPT-2, two forms of a topic share
     their top five with a Jaccard index of only 0.151."""

@@ -15,6 +15,7 @@ from pytest_claims.analysis.sae import (
 )
 from pytest_claims.analysis.sae.steering import SPECIALIST
 from pytest_claims.fixtures.sae.behaviour import Behaviours
+from pytest_claims.fixtures.sae.dictionary import View
 from pytest_claims.fixtures.sae.judging import Checks, require_topics
 from pytest_claims.fixtures.sae.lens import Lens
 from pytest_claims.fixtures.sae.pairs import Pairs
@@ -22,11 +23,9 @@ from pytest_claims.fixtures.sae.tasks import MATH
 
 
 @pytest.mark.claim("sae.models-l0", source="H1, Figure 5")
-def test_models_l0(first_lens: Lens, second_lens: Lens, pairs: Pairs, sae_checks: Checks) -> None:
+def test_models_l0(both_views: tuple[View, View], sae_checks: Checks) -> None:
     """Two models rank the groups alike by L0, with a rank correlation of 0.87."""
-    first, second = (
-        m.last.view(pairs).measure(sparsity.measure) for m in (first_lens, second_lens)
-    )
+    first, second = (view.measure(sparsity.measure) for view in both_views)
     found = agreement.of_groups(first.l0, second.l0)
     sae_checks.effect("the rankings agree", found, above=0)
     sae_checks.guess(
@@ -34,25 +33,20 @@ def test_models_l0(first_lens: Lens, second_lens: Lens, pairs: Pairs, sae_checks
     )
 
 
-@pytest.mark.claim("sae.models-l0-length", source="H1, with length held fixed")
-def test_models_l0_length(
-    first_lens: Lens, second_lens: Lens, pairs: Pairs, sae_checks: Checks
-) -> None:
+@pytest.mark.claim(
+    "sae.models-l0-length", source="H1, with length held fixed", control_of="sae.models-l0"
+)
+def test_models_l0_length(both_views: tuple[View, View], sae_checks: Checks) -> None:
     """The two models' agreement on L0 is more than the lengths of the texts."""
-    first, second = (
-        m.last.view(pairs).measure(sparsity.measure) for m in (first_lens, second_lens)
-    )
+    first, second = (view.measure(sparsity.measure) for view in both_views)
     found = agreement.of_groups(first.at_equal_length, second.at_equal_length)
     sae_checks.effect("the rankings agree at equal length", found, above=0)
 
 
 @pytest.mark.claim("sae.models-cosine", source="H2, Figures 9 and 10")
-def test_models_cosine(
-    first_lens: Lens, second_lens: Lens, pairs: Pairs, sae_checks: Checks
-) -> None:
+def test_models_cosine(both_views: tuple[View, View], sae_checks: Checks) -> None:
     """Two models rank the pairs of groups alike by cosine."""
-    views = (lens.last.view(pairs) for lens in (first_lens, second_lens))
-    first, second = (view.measure(similarity.cosines).table for view in views)
+    first, second = (view.measure(similarity.cosines).table for view in both_views)
     sae_checks.effect("the rankings agree", agreement.of_pairs(first, second), above=0)
 
 

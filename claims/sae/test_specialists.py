@@ -20,7 +20,7 @@ from pytest_claims.fixtures.sae.pairs import Pairs
 from pytest_claims.formatting import number
 
 
-@pytest.mark.claim("sae.jaccard-layers", source="H1, Figure 2")
+@pytest.mark.claim("sae.jaccard-layers", source="H1, Figure 2", null="forms")
 def test_jaccard_layers(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
     """In each model and at each layer, the forms of a topic have specialists of their own."""
     for layer, dictionary in lens.layers.items():
@@ -47,13 +47,27 @@ def test_jaccard_layers(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Ex
             "Variance explained [%]": encoded.variance_explained,
         }
         expect.table("The dictionaries", [row])
+    expect.plot(
+        "Top five across forms",
+        "bar",
+        "How far the forms of a topic share their five specialists, at each layer (Figure 2).",
+        x="Topic",
+        by="Layer",
+        y="Jaccard",
+        marks=lens.marks("mean", 0.151, 0.181),
+    )
     definition = "the mean over pairs of forms at the last layer"
     sae_checks.guess(
         "Jaccard", found.across_forms, lens.printed(0.151, 0.181), definition, abs=0.02
     )
 
 
-@pytest.mark.claim("sae.jaccard-scale", source="H1, against a ceiling and a floor")
+@pytest.mark.claim(
+    "sae.jaccard-scale",
+    source="H1, against a ceiling and a floor",
+    control_of="sae.jaccard",
+    null="forms",
+)
 def test_jaccard_scale(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
     """The overlap across forms is low on the scale that the measure can reach, which ends at what
     two halves of one form share and not at 1."""
@@ -70,7 +84,12 @@ def test_jaccard_scale(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Exp
     sae_checks.effect("at the last layer it is nearer the floor than the ceiling", room, above=0)
 
 
-@pytest.mark.claim("sae.jaccard-controls", source="H1, with other features in the SAE's place")
+@pytest.mark.claim(
+    "sae.jaccard-controls",
+    source="H1, with other features in the SAE's place",
+    control_of="sae.jaccard",
+    null="forms",
+)
 def test_jaccard_controls(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
     """That specialists follow form tells us about learned features: it shows more in the SAE than
     without one."""
@@ -113,7 +132,9 @@ def test_cohens_d(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) 
     )
 
 
-@pytest.mark.claim("sae.cohens-d-held-out", source="H1, on held-out sets")
+@pytest.mark.claim(
+    "sae.cohens-d-held-out", source="H1, on held-out sets", control_of="sae.cohens-d"
+)
 def test_cohens_d_held_out(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
     """Specialists are selective on texts that played no part in choosing them."""
     found = lens.last.view(pairs).measure(selectivity.measure)
@@ -169,7 +190,9 @@ def test_density(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -
     )
 
 
-@pytest.mark.claim("sae.density-length", source="H1, with length held fixed")
+@pytest.mark.claim(
+    "sae.density-length", source="H1, with length held fixed", control_of="sae.density"
+)
 def test_density_length(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
     """The ranking of the groups by L0 is more than their ranking by length."""
     found = lens.last.view(pairs).measure(sparsity.measure)
