@@ -50,3 +50,8 @@ def span(low: float, high: float, unit: Unit = "") -> str:
     if first == last:
         return last
     return first.removesuffix(unit).strip() + (" to " if low < 0 else "–") + last
+
+
+def printable(text: str) -> str:
+    """With spaces for control characters, which terminals obey and XML forbids."""
+    return "".join(c if c.isprintable() else " " for c in text)

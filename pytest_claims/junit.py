@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pytest_claims.formatting import printable
 from pytest_claims.record import Claim
 
 
@@ -13,4 +14,4 @@ def properties(claim: Claim) -> Iterator[tuple[str, object]]:
     for check in claim.checks:
         for field in ("value", "low", "high", "expected", "outcome"):
             if (value := getattr(check, field)) not in (None, ""):
-                yield f"{check.name}: {field}", value
+                yield f"{printable(check.name)}: {field}", value

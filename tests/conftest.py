@@ -5,13 +5,15 @@ import textwrap
 # pytester unloads what a run imports, and compiled modules cannot be loaded twice.
 import matplotlib.backends.backend_svg
 import matplotlib.figure
-import matplotlib.style  # noqa: F401
+import matplotlib.style
 import pytest
 import sklearn.linear_model  # noqa: F401
+from huggingface_hub import constants
 from hypothesis import settings
 
 from pytest_claims import Journal
 from pytest_claims.fixtures.cache import Cache
+from pytest_claims.settings import Settings, using
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -61,6 +63,17 @@ class Project:
     def claim(self):
         [only] = self.report["claims"]
         return only
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    """No test reads or fills the user's cache. Downloaded models stay where they are."""
+    home = tmp_path_factory.mktemp("caches")
+    monkeypatch.setenv("HF_HOME", constants.HF_HOME)
+    monkeypatch.setenv("MPLCONFIGDIR", matplotlib.get_cachedir())
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home))
+    with using(Settings(cache=home / "pytest-claims")):
+        yield
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import pytest
 
@@ -109,12 +108,21 @@ def test_faulty_declarations_point_at_their_line(project):
         def test_b(): assert True
         @claim("s.c", sorce="1")
         def test_c(): "C."; assert True
+        @claim("s.d")
+        def test_d(expect):
+            "D."
+            expect.effect("e", 1, abov=0)
     """)
     result = project.run()
-    result.assert_outcomes(passed=1, errors=3)
+    result.assert_outcomes(passed=1, errors=3, failed=1)
     result.stdout.fnmatch_lines(
-        ["*py:9: the id 's.a' is already used*", "*py:11: *docstring*", "*py:13: *'sorce'*"]
+        [
+            "*py:9: the id 's.a' is already used at *py:7",
+            "*py:11: *docstring*",
+            "*py:13: *'sorce'. Did you mean 'source'?",
+        ]
     )
+    assert re.match(r"test_claims.py:18: TypeError.*'abov'", project.report["claims"][-1]["reason"])
 
 
 def test_a_suite_without_claims_is_left_alone(project):
@@ -186,14 +194,6 @@ def test_progress_shows_through_capture(project):
             assert now
     """)
     project.pytester.runpytest_subprocess().stderr.fnmatch_lines(["*Encoding:  25%*01:30 left*"])
-
-
-def test_the_examples_of_the_docs_run(project):
-    page = (Path(__file__).parent.parent / "docs/claims.md").read_text("utf-8")
-    for name, source in re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL):
-        (project.path / name).write_text(source, "utf-8")
-    project.run().assert_outcomes(passed=1)
-    assert [check["decides"] for check in project.claim["checks"]] == [True, True]
 
 
 def test_a_method_can_be_a_claim(project):

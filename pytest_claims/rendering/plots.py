@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from pytest_claims.expect import SUBJECT
-from pytest_claims.formatting import cell, number
+from pytest_claims.formatting import cell, number, printable
 from pytest_claims.record import Cell, Plot, Unit
 from pytest_claims.rendering.summary import Joined
 
@@ -67,9 +67,9 @@ def draw(plot: Plot, table: Joined) -> bytes:
             _heat_maps(figure, axes, panels, plot, units[plot.y[0]])
         else:
             _charts(figure, axes, panels, plot, units)
-        drawn = io.BytesIO()
+        drawn = io.StringIO()
         figure.savefig(drawn, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Type")))
-    return drawn.getvalue()
+    return printable(drawn.getvalue()).encode()
 
 
 def _grid(plot: Plot, panels: list[Panel]) -> tuple[Figure, list[Axes]]:
@@ -78,7 +78,7 @@ def _grid(plot: Plot, panels: list[Panel]) -> tuple[Figure, list[Axes]]:
     roomy = len(shown) <= 2 or n_ticks > 12
     n_columns = min(max(len(shown), 1), 2 if roomy else 4 if len(shown) in (4, 7, 8) else 3)
     n_rows = max(math.ceil(len(shown) / n_columns), 1)
-    height = 2.3 if not roomy else 5 if plot.kind == "heatmap" and n_ticks > 12 else 3.6
+    height = 2.3 if not roomy else 5.5 if plot.kind == "heatmap" and n_ticks > 12 else 3.6
     size = (11 if n_columns > 1 else 7.5, height * n_rows + 0.5)
     figure = Figure(figsize=size, layout="constrained")
     axes = [
@@ -95,24 +95,24 @@ def _charts(
 ) -> None:
     groups = list(_grouped([row for panel in panels for row in panel.rows], [plot.by]))
     series = [(group, column) for group in groups for column in plot.y]
-    legend: dict[str, Any] = {}
+    legend, sources = dict[str, Any](), dict[str, Any]()
     for ax, panel in zip(axes, panels, strict=False):
         ticks, own = list(_grouped(panel.rows, [plot.x])), _grouped(panel.rows, [plot.by])
-        for i, (group, column) in enumerate(series):
-            if not (rows := own.get(group)):
-                continue
-            label = ", ".join(filter(None, [group, column if len(plot.y) > 1 or not group else ""]))
+        present = [(group, column) for group, column in series if group in own]
+        for place, (group, column) in enumerate(present):
+            rows, i, width = own[group], series.index((group, column)), 0.8 / len(present)
+            name = f"{plot.by} {group}" if isinstance(rows[0].get(plot.by), float) else group
+            label = ", ".join(filter(None, [name, column if len(plot.y) > 1 or not name else ""]))
             if plot.kind == "scatter":
                 x = _numbers(rows, plot.x)[0]
             else:
                 x = np.array([ticks.index(cell(row.get(plot.x))) for row in rows], dtype=float)
-            width = 0.8 / len(series)
-            x += (i - (len(series) - 1) / 2) * width if plot.kind == "bar" else 0
+            x += (place - (len(present) - 1) / 2) * width if plot.kind == "bar" else 0
             legend[label] = _series(ax, plot, x, _numbers(rows, column), i, width)
             if printed := dict(zip(plot.y, plot.printed, strict=False)).get(column):
-                legend |= _published(ax, x + 0.12 * (plot.kind == "line"), _numbers(rows, printed))
+                sources |= _published(ax, x + 0.12 * (plot.kind == "line"), _numbers(rows, printed))
         for i, (name, level) in enumerate(plot.marks.items()):
-            legend[name] = ax.axhline(level, color="black", lw=1, ls=("--", ":", "-.")[i % 3])
+            sources[name] = ax.axhline(level, color="black", lw=1, ls=("--", ":", "-.")[i % 3])
         if plot.kind != "scatter":
             _ticks(ax, ticks)
             if ax is not axes[0]:
@@ -123,7 +123,8 @@ def _charts(
     if plot.kind != "scatter" and axes:
         axes[0].autoscale(axis="y")
     figure.supylabel(" / ".join(plot.y), fontsize="medium")
-    figure.legend(legend.values(), legend, loc="outside upper center", ncols=5, frameon=False)
+    legend |= sources
+    figure.legend(legend.values(), legend, loc="outside upper center", ncols=9, frameon=False)
 
 
 def _series(ax: Axes, plot: Plot, x: Any, values: Any, i: int, width: float) -> Any:
@@ -223,7 +224,10 @@ def _numbers(rows: list[Row], column: str) -> Any:
 
 def _ticks(ax: Axes, labels: list[str]) -> None:
     if sum(map(len, labels)) > 36:
-        ax.set_xticks(range(len(labels)), labels, rotation=40, ha="right", rotation_mode="anchor")
+        angle = 90 if len(labels) > 15 else 40
+        ax.set_xticks(
+            range(len(labels)), labels, rotation=angle, ha="right", rotation_mode="anchor"
+        )
     else:
         ax.set_xticks(range(len(labels)), labels)
 

@@ -9,6 +9,7 @@ from functools import partial
 import pytest
 
 from pytest_claims import verdicts
+from pytest_claims.formatting import printable
 from pytest_claims.record import Claim, Report, Verdict
 from pytest_claims.rendering import summary
 
@@ -77,7 +78,7 @@ def _findings(
 def _write(screen: pytest.TerminalReporter, text: str, indent: int = 0, **markup: bool) -> None:
     margin = " " * indent
     for line in textwrap.wrap(
-        "".join(c if c.isprintable() else " " for c in text),
+        printable(text),
         shutil.get_terminal_size().columns,
         initial_indent=margin,
         subsequent_indent=margin,

@@ -1,0 +1,80 @@
+name: Claims
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+  schedule:
+    - cron: "17 3 * * 1"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: claims-${{ github.event_name }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  verify:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    env:
+      # The weekly run starts from nothing, to show that no cache stands in for the evidence.
+      COLD: ${{ github.event_name == 'schedule' }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+
+      - name: Cache the models
+        if: env.COLD == 'false'
+        uses: actions/cache@v4
+        with:
+          path: ~/.cache/huggingface/hub
+          key: models-${{ hashFiles('fixtures/checkpoints.py') }}
+          restore-keys: models-
+
+      # Entries are keyed by their content, so an older cache is safe to start from.
+      - name: Restore activations and results
+        id: evidence
+        if: env.COLD == 'false'
+        uses: actions/cache/restore@v4
+        with:
+          path: ~/.cache/pytest-claims
+          key: evidence-${{ hashFiles('analysis/**/*.py', 'fixtures/**', 'claims/**/*.py', 'constraints.txt') }}
+          restore-keys: evidence-
+
+      - name: Verify the claims
+        run: ./verify --junitxml=reports/latest/junit.xml
+
+      - name: Write the job summary
+        if: ${{ !cancelled() && hashFiles('reports/latest/report.json') != '' }}
+        run: |
+          {
+            .venv/bin/pytest-claims diff reports/bundled reports/latest
+            echo
+            sed '/^## Claims in detail$/,$d' reports/latest/report.md
+          } >> "$GITHUB_STEP_SUMMARY"
+
+      - name: Upload the report
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: claims-report
+          path: reports/latest
+
+      # Also after a failed claim, whose activations are as good as any.
+      - name: Prune the cache
+        id: pruned
+        if: ${{ !cancelled() && env.COLD == 'false' && steps.evidence.outputs.cache-hit != 'true' }}
+        run: .venv/bin/pytest-claims cache prune --days=7
+      - name: Save activations and results
+        if: ${{ !cancelled() && steps.pruned.outcome == 'success' }}
+        uses: actions/cache/save@v4
+        with:
+          path: ~/.cache/pytest-claims
+          key: ${{ steps.evidence.outputs.cache-primary-key }}
