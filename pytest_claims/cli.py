@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from pytest_claims import baseline, upkeep
 from pytest_claims.declaration import SHIPPED_FIXTURES
+from pytest_claims.folder import write_report
 from pytest_claims.record import RecordError, read_report, report_file
 from pytest_claims.rendering import diff
 from pytest_claims.settings import Settings
@@ -19,7 +20,13 @@ _TAKE_A_VALUE = {
     *("-c", "-k", "-m", "-p", "--basetemp", "--deselect", "--ignore", "--rootdir"),
     *("--junitxml", "--junit-xml", "--corpus", "--pairs", "--claims-attacked", "--claims-only"),
     *("--claims-baseline", "--claims-cache", "--claims-report", "--claims-raid-url"),
-    *("--claims-encoder", "--claims-model", "--claims-sae"),
+    *(
+        "--claims-encoder",
+        "--claims-model",
+        "--claims-sae",
+        "--claims-precision",
+        "--claims-device",
+    ),
 }
 _TO_PYTEST = {"run": [], "list": ["--claims-list", "-q"]}
 
@@ -102,8 +109,6 @@ def _names_a_path(arguments: list[str]) -> bool:
 
 
 def _accept(source: Path, target: Path) -> None:
-    from pytest_claims.rendering.folder import write_report
-
     report = read_report(source)
     updated = baseline.accept(report, read_report(target) if target.exists() else None)
     write_report(updated, target.parent, target.name)

@@ -27,6 +27,10 @@ class EvidenceError(Exception):
     """Evidence that was asked for could not be had. Shown without a traceback."""
 
 
+class Unavailable(EvidenceError):
+    """Claim after claim would fail for the same reason, so the run stops at the first."""
+
+
 Measurement = Interval | SupportsFloat
 Content = Measurement | tuple[float, float] | str | None
 Row = Mapping[str, Content]

@@ -16,8 +16,9 @@ from pytest_claims.declaration import (
     has_assertion,
     place_of,
 )
-from pytest_claims.expect import EvidenceError, Expect, Inconclusive, NotAsked, NotRun
+from pytest_claims.expect import EvidenceError, Expect, Inconclusive, NotAsked, NotRun, Unavailable
 from pytest_claims.files import typed_path
+from pytest_claims.folder import is_dry, report_folder, set_aside
 from pytest_claims.journal import Journal
 from pytest_claims.raised import counterexample, failed_assertion, users_line, without_folders
 from pytest_claims.record import Check, Claim, RecordError, Report, Stage, Study, read_report
@@ -91,6 +92,11 @@ class Judge:
                 own_data = bool(study.evidence and study.evidence.own and not self.falsifier)
                 item.stash[EXPECT] = Expect(figures_decide=claim.audit or own_data)
 
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """Here and not in the recorder, which under xdist knows of no claim until one has run."""
+        if any(CLAIM in item.stash for item in session.items) and not is_dry(self.config):
+            set_aside(typed_path(self.config, report_folder(self.config)))
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if CLAIM in item.stash and item.stash[CLAIM].verdict == "error":
@@ -113,6 +119,8 @@ class Judge:
             claim.known = baseline.is_known_failure(old, claim)
             claim.changes = baseline.changes(old, claim)
         self._set_outcome(report, claim, item, call.excinfo)
+        if call.excinfo and call.excinfo.errisinstance(Unavailable):
+            item.session.shouldfail = "stopping, as evidence cannot be had"
         if claim.reason and call.excinfo:
             claim.reason = without_folders(claim.reason)
         item.user_properties.extend(junit.properties(claim))

@@ -52,6 +52,23 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="ignore cached results; activations and trained SAEs are still reused",
     )
+    group.addoption(
+        "--claims-precision",
+        choices=["float32", "mixed"],
+        default="float32",
+        help="'mixed' encodes the neurons study's texts with bfloat16 products",
+    )
+    group.addoption(
+        "--claims-device",
+        metavar="NAME",
+        default="cpu",
+        help="for models and large products: cpu (default), auto, or a name such as cuda:1",
+    )
+    group.addoption(
+        "--claims-scheduler",
+        metavar="ADDRESS",
+        help="a Dask scheduler, whose workers encode texts and fit probes",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -61,6 +78,9 @@ def pytest_configure(config: pytest.Config) -> None:
     chosen = settings.Settings(
         cache=named_path(config, "--claims-cache"),
         recompute=config.getoption("--claims-recompute"),
+        precision=config.getoption("--claims-precision"),
+        device=config.getoption("--claims-device"),
+        scheduler=config.getoption("--claims-scheduler"),
         journal=Journal(capture.global_and_fixture_disabled if capture else nullcontext),
     )
     session = ExitStack()

@@ -13,6 +13,7 @@ import pytest
 
 from pytest_claims import falsify
 from pytest_claims.files import typed_path
+from pytest_claims.folder import PREVIOUS, is_dry, report_folder, write_report
 from pytest_claims.judge import Judge, Result
 from pytest_claims.record import FORMAT, Claim, Report, Run, Stage, Study, report_file
 
@@ -32,8 +33,7 @@ class Recorder:
     def __init__(self, config: pytest.Config, judge: Judge) -> None:
         self.config = config
         self.judge = judge
-        usual = "reports/falsify" if judge.falsifier else "reports/latest"
-        self.named = config.getoption("claims_report") or usual
+        self.named = report_folder(config)
         self.folder = typed_path(config, self.named)
         self.started = time.time()
         self.claims: dict[str, Claim] = {}
@@ -47,7 +47,8 @@ class Recorder:
 
     def pytest_sessionstart(self) -> None:
         baseline = self.judge.baseline_path
-        if baseline and report_file(baseline).resolve() == (self.folder / "report.json").resolve():
+        ours = [report_file(folder).resolve() for folder in (self.folder, self.folder / PREVIOUS)]
+        if baseline and report_file(baseline).resolve() in ours:
             raise pytest.UsageError(
                 f"the report would overwrite the baseline {baseline}. Choose another "
                 "--claims-report, and update baselines with `pytest-claims accept`."
@@ -67,13 +68,11 @@ class Recorder:
                 self.stages[name].add(stage)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self.config.getoption("collectonly") or self.config.getoption("setuponly", False):
+        if is_dry(self.config):
             return
         vanished = self._vanished() if self._ran_everything(session) else []
         if not self.claims and not vanished:
             return
-        from pytest_claims.rendering.folder import write_report
-
         self.report = self._assemble(session, vanished)
         exposed = any(falsify.is_exposed(claim.shuffles) for claim in self.report.claims)
         sound = not (vanished or exposed or self.report.judged_nothing)

@@ -14,6 +14,9 @@ CACHE_FORMAT = 1
 class Settings:
     cache: Path | None = None
     recompute: bool = False
+    precision: str = "float32"
+    device: str = "cpu"
+    scheduler: str | None = None
     journal: Journal = field(default_factory=Journal)
 
     @property

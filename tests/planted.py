@@ -31,6 +31,9 @@ class PlantedEncoder:
     def as_read(self, texts):
         return list(texts)
 
+    def n_truncated(self, texts):
+        return 0
+
     def patched(self, texts, edits):
         return np.where(np.isnan(edits), [self.encode(text) for text in texts], edits)
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from pytest_claims.baseline import accept
+from pytest_claims.folder import write_report
 from pytest_claims.record import read_report
-from pytest_claims.rendering.folder import write_report
 
 AGAINST = "--claims-baseline=base"
 TWO_SUBJECTS = """

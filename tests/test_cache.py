@@ -1,12 +1,16 @@
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from pytest_claims import EvidenceError, Journal
 from pytest_claims.analysis.intervals import Estimate
-from pytest_claims.fixtures.cache import TEXTS_PER_SHARD, Cache, code_digest
-from pytest_claims.fixtures.neurons.encoder import ClsEncoder
+from pytest_claims.fixtures.cache import TEXTS_PER_SHARD, Cache
+from pytest_claims.fixtures.versions import code_digest
 from tests.planted import PlantedEncoder
 
 TEXTS = [f"text {i}" for i in range(300)]
@@ -99,11 +103,47 @@ def test_an_unwritable_cache_is_named(tmp_path):
         Cache(tmp_path / "a file", Journal()).result("s", int, 1, lambda: 1)
 
 
-def test_a_cache_of_format_1_opens(cache, tmp_path):
-    """Keys and layout are spelled out, since changing either would orphan users' activations."""
-    folder = tmp_path / "cache/v1/activations/6e906d6db7a5004ba15a411fafec7f33"
-    folder.mkdir(parents=True)
-    keys = ["ef28835ad487bdca66388445958199c3", "1e03759f87658fd5a6a4bfd2613a9d8e"]
-    np.savez(folder / "any.npz", keys=keys, ends=[1, 3], values=np.float32([[1], [2], [3]]))
-    found = cache.activations(ClsEncoder(), ["two", "one"])
-    assert [matrix.tolist() for matrix in found] == [[[2], [3]], [[1]]]
+@pytest.mark.parametrize(("shift", "n_encoded"), [(0, 5), (0.01, 5 + 300)])
+def test_activations_outlive_a_change_of_code_only_if_it_gives_the_same(tmp_path, shift, n_encoded):
+    class Edited(PlantedEncoder):  # the same identity, from another module
+        def encode(self, text):
+            return super().encode(text) + shift
+
+    Cache(tmp_path, Journal()).activations(PlantedEncoder(width=2), TEXTS)
+    encoder = Edited(width=2)
+    found = Cache(tmp_path, Journal()).activations(encoder, TEXTS)
+    assert n_encoded <= len(encoder.seen) <= n_encoded + 5 * bool(shift)
+    np.testing.assert_array_equal(found, [encoder.encode(text) for text in TEXTS])
+
+
+@settings(max_examples=300)
+@given(st.floats(0, 1, exclude_max=True), st.integers(0, 7), st.booleans())
+def test_no_flipped_bit_or_cut_changes_what_comes_back(place, bit, cut):
+    def everything():
+        cache = Cache(Path(folder), Journal())
+        found = cache.activations(PlantedEncoder(width=1), TEXTS[:3])
+        return np.array(found).tolist(), cache.result(
+            "s", np.ndarray, 1, lambda: np.eye(2)
+        ).tolist()
+
+    with tempfile.TemporaryDirectory() as folder:
+        sound = everything()
+        for path in [*Path(folder).rglob("*.npz"), *Path(folder).rglob("*.gz")]:
+            content = bytearray(path.read_bytes())
+            content[at := int(place * len(content))] ^= 1 << bit
+            path.write_bytes(content[:at] if cut else content)
+        assert everything() == sound
+
+
+@given(st.lists(st.lists(st.text(max_size=3), min_size=1), min_size=1, max_size=4))
+def test_any_requests_get_their_own_texts_each_encoded_once(requests):
+    class AnyText(PlantedEncoder):
+        def encode(self, text):
+            return super().encode(f"x {text}")
+
+    encoder, fresh = AnyText(width=1), AnyText(width=1)
+    with tempfile.TemporaryDirectory() as folder:
+        for texts in requests:
+            found = Cache(Path(folder), Journal()).activations(encoder, texts)
+            np.testing.assert_array_equal(found, fresh.load()(texts))
+    assert sorted(encoder.seen) == sorted(set(fresh.seen))

@@ -86,6 +86,7 @@ def test_a_decoder_is_refused():
 def test_texts_are_read_as_the_tokenizer_leaves_them():
     read = ClsEncoder(max_tokens=8).as_read(["Déjà [SEP] vu, once more and again"])
     assert read == ["deja [ sep ] vu"]
+    assert ClsEncoder(max_tokens=5).n_truncated(["a b c", "a b c d", "a " * 900]) == 2
 
 
 def test_a_missing_model_is_named(tmp_path):

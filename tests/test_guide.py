@@ -51,7 +51,9 @@ def test_a_study_in_gpt2_under_plain_pytest(project):
     for own in ("analysis", "fixtures", "claims"):
         (project.pytester.mkpydir(own) / "__init__.py").write_text("MINE = True")
     run = project.pytester.runpytest_subprocess
-    run().assert_outcomes(passed=1)
+    assert run().ret == 0
+    outcomes = [check["outcome"] for check in project.claim["checks"]]
+    assert outcomes == ["pass", "pass", "pass", "inconclusive"]
     assert computed(project) == {"gpt2 activations", "found"}
     assert project.claim["data"]["stable_set"]
     assert project.cli("accept", "reports/latest", "baseline").ret == 0

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from playwright.sync_api import sync_playwright
 
 from pytest_claims.fixtures.plugin import SHIPPED_CLAIMS
+from pytest_claims.folder import write_report
 from pytest_claims.record import Plot, read_report
 from pytest_claims.rendering import plots
-from pytest_claims.rendering.folder import write_report
 from pytest_claims.rendering.summary import Joined
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]

@@ -1,11 +1,20 @@
 import gzip
+import tempfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pytest_claims import EvidenceError
+from pytest_claims.fixtures import tables
+from pytest_claims.fixtures.checkpoints import BERT
+from pytest_claims.fixtures.neurons import study
 from pytest_claims.fixtures.neurons.corpus import Generator, read_corpus
+from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.sae.pairs import BUNDLED_PAIRS, read_pairs
+from tests.planted import corpus_rows
 
 TEXTS = ["null", "NA", 'He said "a, b; c"\nand left', "é" * 200_000, "007", "=1+1"]
 ROWS = pd.DataFrame(
@@ -28,6 +37,10 @@ SAVED_AS = {
     "case.csv": CSV.replace("generation,model,source_id", " Generation , MODEL,Source ID").replace(
         "human", " Human"
     ),
+    "generator.csv": CSV.replace("generation,model", "text,generator"),
+    "label.jsonl": ROWS.set_axis(["Text", "label", "source_id"], axis=1).to_json(
+        orient="records", lines=True
+    ),
     "decomposed.csv": CSV.replace("é", "e\u0301"),
     "extra.csv": ROWS.assign(note="x").to_csv(),
     "reversed.csv": ROWS[::-1].to_csv(index=False),
@@ -47,7 +60,7 @@ def test_files_as_people_save_them(tmp_path, name):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("text,model\na,human", "no column 'generation'.*has 'text', 'model'"),
+        ("body,model\na,human", "no column 'generation' or 'text'.*has 'body', 'model'"),
         ("", "no column"),
         ("generation,model\n", "no data rows"),
         ("generation,model,Model\na,b,c", "two columns are named 'model'"),
@@ -106,3 +119,73 @@ def test_faulty_pairs_name_their_fault(tmp_path, rows, message):
     (tmp_path / "p.csv").write_text(f"topic,form,pair_id,text\n{rows}")
     with pytest.raises(EvidenceError, match=message):
         read_pairs(tmp_path / "p.csv")
+
+
+ANY_TEXT = st.text(st.sampled_from("ab ,;\t|\"'\n=é<"), min_size=1, max_size=12).filter(str.strip)
+
+
+@given(
+    st.lists(ANY_TEXT, min_size=2, max_size=12, unique_by=tables.canonical),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n"]),
+    st.integers(1, 5),
+)
+def test_any_texts_come_back_at_any_chunk_size(texts, delimiter, ending, chunk):
+    rows = pd.DataFrame({"generation": texts, "model": ["human"] + ["m"] * (len(texts) - 1)})
+    content = rows.to_csv(index=False, sep=delimiter).replace("\n", ending)
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tables, "_ROWS_PER_CHUNK", chunk)
+        assert sorted(corpus_from(Path(folder), content).texts["text"]) == sorted(
+            map(str.strip, texts)
+        )
+
+
+def test_a_large_file_gives_the_same_samples_from_fewer_texts(tmp_path, monkeypatch, cache):
+    rows = corpus_rows(110, 400)
+    rows["source_id"] %= 110
+    spoilt = [rows[:2].assign(attack="synonym"), rows[:3], rows[-1:].assign(generation=" ")]
+    content = pd.concat([rows, *spoilt]).to_csv()
+    whole = corpus_from(tmp_path, content)
+    monkeypatch.setattr("pytest_claims.fixtures.neurons.corpus.MOST_BYTES_HELD", 1000)
+    monkeypatch.setattr(tables, "_ROWS_PER_CHUNK", 100)
+    thinned = corpus_from(tmp_path, content)
+    assert thinned.left_out == whole.left_out | {"beyond what is sampled": 3 * 290}
+    for generators in (["a-chat"], ["a-base", "a-chat"]):
+        first, second = (
+            Experiments(c, None, cache).against_humans(*generators) for c in (whole, thinned)
+        )
+        assert list(first["text"]) == list(second["text"])
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "message"),
+    [
+        ("formats.MOST_BYTES", 100, "limit of 100 bytes"),
+        ("formats.MOST_ROWS", 5, "limit of 5 rows"),
+        ("formats.LONGEST_TEXT", 1000, "limit of 1,000 characters in a text"),
+        ("neurons.corpus_file.MOST_GENERATORS", 0, "limit of 0 generators"),
+    ],
+)
+@pytest.mark.parametrize("name", ["packed.csv.gz", "lines.jsonl", "columns.parquet"])
+def test_a_file_past_a_limit_is_refused(tmp_path, monkeypatch, limit, value, message, name):
+    monkeypatch.setattr(f"pytest_claims.fixtures.{limit}", value)
+    with pytest.raises(EvidenceError, match=message):
+        corpus_from(tmp_path, SAVED_AS[name], name)
+
+
+def test_the_report_says_when_length_tells_the_classes_apart(tmp_path):
+    rows = corpus_rows(150)
+    rows["generation"] = [
+        f"{i:04}{' and more' * (m == 'a-chat' or i % 2)}" for i, m in enumerate(rows["model"])
+    ]
+    limits = study.declare(
+        corpus_from(tmp_path, rows.to_csv()), BERT, None, bundled=False
+    ).evidence.limits
+    assert "Length alone separates the classes for a-chat (AUC 0.75), and" in limits
+
+
+def test_a_set_that_repeats_another_is_left_out_and_counted(tmp_path):
+    rows = "t,a,1,x y\nt,b,1,z\nt,a,2,X  Y\nt,b,2,w\nu,a,1,x y"
+    (tmp_path / "p.csv").write_text(f"topic,form,pair_id,text\n{rows}")
+    pairs = read_pairs(tmp_path / "p.csv")
+    assert (pairs.texts, pairs.n_repeats) == (["x y", "z", "x y"], 2)

@@ -1,10 +1,12 @@
 """One activation matrix, shared by many fits that each standardise on their own rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pytest_claims.analysis.arrays import Bools, Floats, Ints
+from pytest_claims.analysis.devices import placed
 
 _BLOCK = 256  # features held in float64 at a time
 
@@ -28,6 +30,11 @@ class Design:
     scale: Floats
     centre: Floats
     spread: Floats
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """`columns`, for products only, where those are taken."""
+        return placed(self.columns)
 
     @classmethod
     def of(cls, X: Floats, counts: Ints | Bools) -> "Design":

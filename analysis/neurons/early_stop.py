@@ -43,7 +43,7 @@ def evaluate_as_released(design: Design, labels: Bools) -> Probes:
 def _probes(design: Design, fits: list[int], points: Floats) -> Probes:
     weights = (points[:, :-1] / design.scale[fits]).astype(np.float32)
     offsets = points[:, -1] - np.einsum("ij,ij->i", weights, design.mean[fits], dtype=float)
-    return Probes(weights, weights @ design.columns + offsets[:, None])
+    return Probes(weights, weights @ design.matrix + offsets[:, None])
 
 
 def _objective(
@@ -55,7 +55,7 @@ def _objective(
     losses = counts * np.logaddexp(0, np.where(labels, -scores, scores))
     residuals = counts * (expit(scores) - labels)
     totals = residuals.sum(axis=1, keepdims=True)
-    slopes = residuals.astype(np.float32) @ design.columns.T - totals * design.mean[fits]
+    slopes = residuals.astype(np.float32) @ design.matrix.T - totals * design.mean[fits]
     n_rows = counts.sum(axis=1)
     values = losses.sum(axis=1) + (w**2).sum(axis=1) / 2
     return values / n_rows, np.hstack([slopes / design.scale[fits] + w, totals]) / n_rows[:, None]

@@ -48,7 +48,7 @@ def evaluate(design: Design, labels: Bools) -> Probes:
 
 class _Problem:
     def __init__(self, design: Design, labels: Bools) -> None:
-        self.Z, self.counts = design.columns, design.counts
+        self.Z, self.counts = design.matrix, design.counts
         self.signs = np.where(labels, -1.0, 1.0)
         self.penalty = np.pad(design.scale**2, ((0, 0), (0, 1)))
         self.directions, self.energies = _leading_directions(self.Z)

@@ -73,7 +73,7 @@ def _solve(
             found[fit], residuals[row] = _refit(
                 design, fit, labels, C, found[fit], entering.pop(fit)
             )
-        slopes = residuals @ design.columns.T - design.mean[pending] * residuals.sum(1)[:, None]
+        slopes = residuals @ design.matrix.T - design.mean[pending] * residuals.sum(1)[:, None]
         for fit, slope in zip(pending, np.abs(slopes) / design.scale[pending], strict=True):
             slope[found[fit].features] = 0
             if slope.max() > 1 + 3 * _TOLERANCE:

@@ -1,0 +1,148 @@
+"""One generator's probes at the paper's size, against scikit-learn, skglm and the released way.
+
+Peers fit each cell from nothing, so they run on a few cells and are scaled up to 15.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+from full_size import Noisy
+from skglm import SparseLogisticRegression
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from timing import Row, timed
+
+from pytest_claims.analysis.arrays import Bools, Floats, Ints
+from pytest_claims.analysis.neurons import ablation, breakdown, detection, patching, splits
+from pytest_claims.analysis.neurons.cells import (
+    EVALUATORS,
+    Cell,
+    Protocol,
+    Sample,
+    cross_validate,
+    fit,
+)
+from pytest_claims.analysis.neurons.design import Design
+from pytest_claims.analysis.neurons.selector import penalty_for, select
+from pytest_claims.fixtures.neurons.experiments import Experiments
+
+N_ROWS = 7500
+N_CELLS = 3
+# What the released code does in each cell: full probes, patched predictions, and ablated ones.
+N_REFITS, N_PATCHES, N_ABLATIONS = 7, 2 * 2960, 147
+
+
+class Peer:
+    """One cell, as the released code sets it up. Its times are those of fitting, with scaling."""
+
+    def __init__(self, sample: Sample, test: Bools) -> None:
+        self.X, self.y, self.test = sample.X, sample.labels, test
+        self.scaler = StandardScaler()
+        self.Z, self.scaling = timed(lambda: self.scaler.fit_transform(sample.X[~test]))
+        self.targets, self.donors = patching.pair_up(test & ~self.y, test & self.y, sample.domains)
+
+    def fit(self, model: Any, dtype: type = np.float32) -> tuple[Any, float]:
+        fitted, seconds = timed(
+            lambda: model.fit(self.Z.astype(dtype, copy=False), self.y[~self.test])
+        )
+        return fitted, seconds + self.scaling
+
+    def predict(self, model: Any, X: Floats) -> Bools:
+        return np.asarray(model.predict(self.scaler.transform(X)))
+
+    def by_copying(self, model: Any, neurons: Ints, pairing: int) -> Bools:
+        patched = self.X[self.targets].copy()
+        patched[:, neurons] = self.X[self.donors[pairing]][:, neurons]
+        return self.predict(model, patched)
+
+    def flips(self, model: Any, sets: Ints) -> float:
+        """The mean rate over the sets, as a change of the score."""
+        weights = model.coef_[0] / self.scaler.scale_
+        before = model.decision_function(self.scaler.transform(self.X[self.targets]))
+        parts = (self.X[:, neurons] @ weights[neurons] for neurons in sets)
+        after = np.array([before + part[self.donors] - part[self.targets] for part in parts])
+        return float(np.mean((after > 0) & (before <= 0)))
+
+
+def rows(real: Experiments) -> Iterator[Row]:
+    sample = Noisy(real).sample(N_ROWS)
+    X, y, C = sample.X, sample.labels, penalty_for(N_ROWS)
+    test = splits.held_out_by_row(y, sample.domains)
+    peers, scale_up = [Peer(sample, rows) for rows in test[:N_CELLS]], len(test) / N_CELLS
+
+    def fitted(make: Callable[[], Any], dtype: type = np.float32) -> tuple[list[Any], float]:
+        models, seconds = zip(*(peer.fit(make(), dtype) for peer in peers), strict=True)
+        return list(models), sum(seconds) * scale_up
+
+    # Imports and compilation are not timed, on either side.
+    select(Design.of(X[:, :50], ~test[:1]), y, C)
+    skglm = partial(SparseLogisticRegression, alpha=1 / (C * len(peers[0].Z)), tol=1e-5)
+    peers[0].fit(skglm())
+    selections, ours = timed(lambda: select(Design.of(X, ~test), y, C))
+    liblinear = partial(LogisticRegression, l1_ratio=1, solver="liblinear", C=C, random_state=0)
+    l1 = {"liblinear": fitted(liblinear), "skglm": fitted(skglm)}
+    for name, (models, theirs) in l1.items():
+        sets = zip((set(np.flatnonzero(m.coef_)) for m in models), selections, strict=False)
+        jaccard = np.mean([len(a & {*b.features}) / len(a | {*b.features}) for a, b in sets])
+        agrees = name == "skglm" or bool(jaccard >= 0.95)  # skglm does not penalise the intercept
+        yield Row("L1, 15 cells", ours, name, theirs, f"Jaccard {jaccard:.3f}", agrees)
+    unscaled = l1["skglm"][1] - scale_up * sum(peer.scaling for peer in peers)
+    yield Row("L1, 15 cells", ours, "skglm, its scaling left out", unscaled)
+
+    l2, lbfgs = {}, partial(LogisticRegression, max_iter=5000)
+    rules: dict[Protocol, tuple[str, float]] = {
+        "authors": ("the paper's rule", 1e-4),
+        "sound": ("converged", 1e-7),
+    }
+    for protocol, (rule, tolerance) in rules.items():
+        probes, ours = timed(lambda p=protocol: EVALUATORS[p](Design.of(X, ~test), y))  # type: ignore[misc]
+        models, theirs = l2[protocol] = fitted(partial(lbfgs, tol=tolerance), np.float64)
+        same = np.mean(
+            [
+                peer.predict(model, X[peer.test]) == (scores[peer.test] > 0)
+                for peer, model, scores in zip(peers, models, probes.scores, strict=False)
+            ]
+        )
+        agreement, agrees = f"{same:.2%} of predictions", bool(same >= 0.985)
+        if protocol == "sound":
+            gap = _flip_ratio_gap(sample, test, peers, models)
+            agreement, agrees = f"{agreement}; flip ratio within {gap:.2%}", agrees and gap <= 0.01
+        yield Row(f"L2, 15 cells, {rule}", ours, "lbfgs", theirs, agreement, agrees)
+
+    cells, ours = timed(lambda: _main_run(sample))
+    peer, model, neurons = peers[0], l2["authors"][0][0], cells[0].selection.features
+    patch = min(timed(partial(peer.by_copying, model, neurons, i))[1] for i in range(20))
+    ablate = min(timed(lambda: peer.predict(model, X[peer.test]))[1] for _ in range(5))
+    released = l1["liblinear"][1] + N_REFITS * l2["authors"][1]
+    released += len(test) * (N_PATCHES * patch + N_ABLATIONS * ablate)
+    yield Row("One generator's main run", ours, "the released way, scaled up", released)
+    controls = patching.random_sets(X.shape[1], len(neurons))
+    ways = product(range(2), patching.SWEEP.values())
+    linear = timed(lambda: [peer.flips(model, controls[:, :k]) for _, k in ways])[1]
+    well = l1["liblinear"][1] + l2["authors"][1] - (l1["skglm"][1] - unscaled) + len(test) * linear
+    yield Row("One generator's main run", ours, "scikit-learn, each fit once, linear patches", well)
+
+
+def _main_run(sample: Sample) -> list[Cell]:
+    cells = cross_validate(sample, "authors")
+    detection.detect(sample, cells)
+    for forward in (True, False):
+        patching.sweep(sample, cells, forward=forward)
+    breakdown.by_domain(sample, cells)
+    ablation.sweep(sample, cells)
+    return cells
+
+
+def _flip_ratio_gap(sample: Sample, test: Bools, peers: list[Peer], models: list[Any]) -> float:
+    cells = fit(sample, ~test[:N_CELLS], test[:N_CELLS], penalty_for(N_ROWS), "sound")
+    rates = np.zeros(2)
+    for cell, peer, model in zip(cells, peers, models, strict=True):
+        own = cell.selection.features
+        random = patching.random_sets(sample.X.shape[1], len(own))
+        rates += peer.flips(model, own[None]), peer.flips(model, random)
+    return float(
+        abs(patching.patch_selections(sample, cells).ratio.value * rates[1] / rates[0] - 1)
+    )

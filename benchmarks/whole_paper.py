@@ -1,0 +1,46 @@
+"""All of the paper's analysis by its protocol, at full size, from activations on the disk."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from full_size import Noisy
+from timing import Row, peak_gigabytes, timed
+
+from pytest_claims import Journal
+from pytest_claims.fixtures.cache import Cache
+from pytest_claims.fixtures.neurons import published
+from pytest_claims.fixtures.neurons.corpus import corpus_of
+from pytest_claims.fixtures.neurons.experiments import Experiments
+from pytest_claims.fixtures.neurons.reproduction import Reproduction
+from pytest_claims.fixtures.neurons.runs import Run
+
+
+def main_run(run: Run) -> object:
+    sweeps = run.sweep(forward=True), run.sweep(forward=False)
+    return run.detection, sweeps, run.by_domain(), run.example(), run.ablation()
+
+
+def rows(real: Experiments) -> Iterator[Row]:
+    encoder, names = Noisy(real), published.GENERATORS
+    pools = encoder.pools()
+    with tempfile.TemporaryDirectory() as folder:
+        cache = Cache(Path(folder), Journal())
+        for name in pools.positions:
+            cache.activations(encoder, list(pools.pool(name)["text"]))
+        paper = Reproduction(Experiments(corpus_of(pools.table), encoder, cache, names), pools)
+        runs = paper.runs()
+        stages: dict[str, Callable[[], object]] = {
+            "six main runs": lambda: [main_run(run) for run in runs.values()],
+            "the appendices": lambda: [
+                (run.univariate(), run.geometry(), paper.pool(name).surface(run.weightiest()))
+                for name, run in runs.items()
+            ],
+            "five held-out families": lambda: [paper.held_out(f) for f in published.FAMILIES],
+            "the grid's 3,240 fits": lambda: [paper.pool(name).grid() for name in names],
+        }
+        total = 0.0
+        for stage, work in stages.items():
+            total += (seconds := timed(work)[1])
+            yield Row(f"The paper: {stage}", seconds)
+    yield Row(f"The paper: in all, with a peak of {peak_gigabytes():.1f} GB", total)

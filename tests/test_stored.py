@@ -1,0 +1,29 @@
+"""Files that earlier releases wrote. Add a folder for each new format, and never change one."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pytest_claims.record import read_report
+from pytest_claims.rendering import diff, page
+
+
+@pytest.mark.parametrize(
+    "stored", sorted(Path(__file__).parent.glob("stored/*")), ids=lambda p: p.name
+)
+def test_a_stored_cache_report_and_baseline_open_whole(project, stored):
+    shutil.copytree(stored, project.path, dirs_exist_ok=True)
+    old = read_report(project.path / "report")
+    assert "50% [40%, 60%]" in page.render(old)
+
+    options = ("--claims-cache=cache", "--claims-baseline=baseline")
+    project.cli("run", "claims.py", *options).assert_outcomes(passed=1, xfailed=1)
+    stages = project.report["run"]["stages"]
+    assert {name: (s["computed"], s["cached"]) for name, s in stages.items()} == {
+        "BERT activations": (0, 2),
+        "rows": (0, 1),
+    }
+    new = read_report(project.path / "reports/latest")
+    assert "Nothing moved" in diff.render(old, new)
+    assert [claim.tables for claim in old.claims] == [claim.tables for claim in new.claims]
