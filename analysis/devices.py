@@ -1,15 +1,14 @@
-"""Where the products with a large matrix are taken: by NumPy, or on one of torch's devices."""
+"""Where the products with a large matrix are taken: on which of torch's devices."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, cast
-
-import numpy as np
 
 from pytest_claims.analysis.arrays import Floats
 
-FEWEST_ENTRIES = 2**22  # below which the journey there costs more than the product
+FEWEST_ENTRIES = 2**22  # below which NumPy is as quick
 
 _DEVICE = ContextVar("device", default="cpu")
 
@@ -25,25 +24,25 @@ def products_on(device: str) -> Iterator[None]:
 
 def placed(matrix: Floats) -> Floats:
     """Good for `@` with NumPy arrays on either side, `.T` and `.shape`, and for nothing else."""
-    if _DEVICE.get() == "cpu" or matrix.size < FEWEST_ENTRIES:
+    if matrix.size < FEWEST_ENTRIES:
         return matrix
     import torch
 
-    return cast(Floats, _Placed(torch.from_numpy(matrix).to(_DEVICE.get())))
+    from pytest_claims.analysis.products import Placed
+
+    return cast(Floats, Placed(torch.from_numpy(matrix).to(_DEVICE.get())))
 
 
-class _Placed:
-    __array_ufunc__ = None  # so that NumPy leaves `array @ self` to this class
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Between two products, idle BLAS threads would spin on the cores that the next one needs."""
+    with _controller().limit(limits=1, user_api="blas"):
+        yield
 
-    def __init__(self, tensor: Any) -> None:
-        self.tensor, self.shape = tensor, tuple(tensor.shape)
 
-    @property
-    def T(self) -> "_Placed":
-        return _Placed(self.tensor.T)
+@cache
+def _controller() -> Any:
+    import scipy.linalg  # noqa: F401 (it brings a BLAS of its own)
+    from threadpoolctl import ThreadpoolController
 
-    def __matmul__(self, other: Floats) -> Floats:
-        return np.asarray((self.tensor @ self.tensor.new_tensor(other)).cpu().numpy())
-
-    def __rmatmul__(self, other: Floats) -> Floats:
-        return np.asarray((self.tensor.new_tensor(other) @ self.tensor).cpu().numpy())
+    return ThreadpoolController()

@@ -12,8 +12,8 @@ import torch
 from timing import Row, timed
 from transformers import BertModel
 
+from pytest_claims.analysis import products
 from pytest_claims.analysis.arrays import Floats
-from pytest_claims.fixtures import products
 from pytest_claims.fixtures.batching import TOKENS_PER_PACK
 from pytest_claims.fixtures.checkpoints import BERT
 from pytest_claims.fixtures.neurons.encoder import ClsEncoder, MixedClsEncoder

@@ -45,9 +45,9 @@ class Peer:
         self.targets, self.donors = patching.pair_up(test & ~self.y, test & self.y, sample.domains)
 
     def fit(self, model: Any, dtype: type = np.float32) -> tuple[Any, float]:
-        fitted, seconds = timed(
-            lambda: model.fit(self.Z.astype(dtype, copy=False), self.y[~self.test])
-        )
+        """Each gets the layout that suits it, free of charge."""
+        Z = self.Z.astype(dtype, order="F" if isinstance(model, SparseLogisticRegression) else "C")
+        fitted, seconds = timed(lambda: model.fit(Z, self.y[~self.test]))
         return fitted, seconds + self.scaling
 
     def predict(self, model: Any, X: Floats) -> Bools:
@@ -79,7 +79,7 @@ def rows(real: Experiments) -> Iterator[Row]:
 
     # Imports and compilation are not timed, on either side.
     select(Design.of(X[:, :50], ~test[:1]), y, C)
-    skglm = partial(SparseLogisticRegression, alpha=1 / (C * len(peers[0].Z)), tol=1e-5)
+    skglm = partial(SparseLogisticRegression, alpha=1 / (C * len(peers[0].Z)))
     peers[0].fit(skglm())
     selections, ours = timed(lambda: select(Design.of(X, ~test), y, C))
     liblinear = partial(LogisticRegression, l1_ratio=1, solver="liblinear", C=C, random_state=0)

@@ -43,13 +43,13 @@ def test_another_encoder_misses(cache):
 def test_an_interrupted_run_resumes(cache, tmp_path):
     class Interrupted(PlantedEncoder):
         def encode(self, text):
-            if len(self.seen) == TEXTS_PER_SHARD + 10:
+            if len(self.seen) == TEXTS_PER_SHARD + 10 and self is not encoder:
                 raise KeyboardInterrupt
             return super().encode(text)
 
+    encoder = Interrupted(width=2)
     with pytest.raises(KeyboardInterrupt):
         cache.activations(Interrupted(width=2), TEXTS)
-    encoder = PlantedEncoder(width=2)
     later = Cache(tmp_path / "cache", Journal())
     for _ in range(2):
         later.activations(encoder, TEXTS)

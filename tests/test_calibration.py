@@ -1,4 +1,4 @@
-"""On simulated data, 90% intervals cover about 90%, and a null passes an effect about 5% of the time."""
+"""On simulated data, 90% intervals cover about 90%, and nulls pass about 5% of the time."""
 
 import numpy as np
 import pytest

@@ -16,7 +16,7 @@ from pytest_claims import EvidenceError
 from pytest_claims.analysis import devices as products
 from pytest_claims.analysis.neurons.cells import Sample, cross_validate
 from pytest_claims.fixtures import devices
-from pytest_claims.fixtures.checkpoints import BERT, Checkpoint
+from pytest_claims.fixtures.neurons import hooked_encoder, packed_bert
 from pytest_claims.fixtures.neurons.corpus import BUNDLED_CORPUS, read_corpus
 from pytest_claims.fixtures.neurons.encoder import ClsEncoder, MixedClsEncoder
 from pytest_claims.settings import Settings, using
@@ -26,10 +26,10 @@ from tests.test_probes import problem
 from tests.test_shipped_run import NEURONS
 
 
-@pytest.mark.parametrize("model", ["bert", "roberta"])
-def test_mixed_precision_is_close_and_cached_apart(tmp_path, model):
-    tiny = Checkpoint.named("", save_tiny_encoder(tmp_path, model_type=model))
-    encoders = [kind(BERT if model == "bert" else tiny) for kind in (ClsEncoder, MixedClsEncoder)]
+@pytest.mark.parametrize("forward", [packed_bert, hooked_encoder])
+def test_mixed_precision_is_close_and_cached_apart(monkeypatch, forward):
+    monkeypatch.setattr(packed_bert, "cls_activations", forward.cls_activations)
+    encoders = ClsEncoder(), MixedClsEncoder()
     texts = list(read_corpus(BUNDLED_CORPUS).texts["text"][:16])
     exact, mixed = (np.array(encoder.load()(texts)) for encoder in encoders)
     assert 1e-5 < np.sqrt(np.mean(((mixed - exact) / exact.std(axis=0)) ** 2)) < 0.01
@@ -38,11 +38,11 @@ def test_mixed_precision_is_close_and_cached_apart(tmp_path, model):
 
 @pytest.mark.parametrize("protocol", ["sound", "authors"])
 def test_products_on_a_torch_device_give_the_same_cells(monkeypatch, protocol):
-    monkeypatch.setattr(products, "FEWEST_ENTRIES", 10_000)
     X, y, _ = problem(0)
     sample = Sample(X, y, np.zeros(len(y), int), np.arange(len(y)), 1)
     plain = cross_validate(sample, protocol)
-    with products.products_on("cuda" if torch.cuda.is_available() else "cpu:0"):
+    monkeypatch.setattr(products, "FEWEST_ENTRIES", 10_000)
+    with products.products_on("cuda" if torch.cuda.is_available() else "cpu"):
         assert not isinstance(products.placed(X), np.ndarray)
         for ours, theirs in zip(cross_validate(sample, protocol), plain, strict=True):
             assert set(ours.selection.features) == set(theirs.selection.features)

@@ -42,7 +42,8 @@ def test_a_killed_run_resumes_to_the_same_report(project, monkeypatch):
             @claim("mine.download")
             def test_download(claims_cache, expect):
                 "It arrives."
-                download.fetch({server.url!r}, path := pathlib.Path(os.environ["TARGET"]), claims_cache)
+                path = pathlib.Path(os.environ["TARGET"])
+                download.fetch({server.url!r}, path, claims_cache)
                 expect.record(sha256=tables.file_hash(path))
                 assert path.stat().st_size == 2_560_000
         """)

@@ -41,6 +41,7 @@ SAVED_AS = {
     "label.jsonl": ROWS.set_axis(["Text", "label", "source_id"], axis=1).to_json(
         orient="records", lines=True
     ),
+    "labels.csv": CSV.replace("human", "Human.", 1).replace("gpt4", "\uff47pt4", 1),
     "decomposed.csv": CSV.replace("é", "e\u0301"),
     "extra.csv": ROWS.assign(note="x").to_csv(),
     "reversed.csv": ROWS[::-1].to_csv(index=False),

@@ -33,6 +33,9 @@ class Sample:
     sources: Ints
     n_layers: int
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "X", np.ascontiguousarray(self.X))  # or each `take` would copy it
+
     def held_out(self) -> Bools:
         return splits.held_out(self.labels, self.domains, self.sources)
 
@@ -77,7 +80,7 @@ class Cell:
 
     def contributions(self, X: Floats, sets: Ints) -> Floats:
         """What each set of neurons (a row of `sets`) adds to each test row's score."""
-        gathered = X[np.ix_(self.rows, sets.ravel())].reshape(len(self.rows), *sets.shape)
+        gathered = X.take(self.rows[:, None, None] * X.shape[1] + sets)
         centred = gathered - self.mean[sets]
         return np.asarray(np.einsum("rsk,sk->sr", centred, self.weights[sets], dtype=float))
 

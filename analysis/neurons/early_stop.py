@@ -11,10 +11,12 @@ from greenlet import getcurrent, greenlet
 from scipy.special import expit
 
 from pytest_claims.analysis.arrays import Bools, Floats
+from pytest_claims.analysis.devices import one_blas_thread
 from pytest_claims.analysis.neurons.design import Design
 from pytest_claims.analysis.neurons.evaluator import Probes
 
 
+@one_blas_thread()
 def evaluate_as_released(design: Design, labels: Bools) -> Probes:
     from scipy.optimize import minimize
 

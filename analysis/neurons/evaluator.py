@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from pytest_claims.analysis.arrays import Bools, Floats
+from pytest_claims.analysis.devices import one_blas_thread
 from pytest_claims.analysis.neurons.design import Design, NotConverged
 
 _TOLERANCE = 1e-7  # the Newton decrement, as a share of the objective
@@ -28,6 +29,7 @@ class Probes:
     scores: Floats
 
 
+@one_blas_thread()
 def evaluate(design: Design, labels: Bools) -> Probes:
     problem = _Problem(design, labels)
     w, scores = np.zeros_like(problem.penalty), np.zeros(design.counts.shape)

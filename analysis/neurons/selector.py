@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from pytest_claims.analysis.arrays import Bools, Floats, Ints
+from pytest_claims.analysis.devices import one_blas_thread
 from pytest_claims.analysis.neurons.design import Design, NotConverged
 
 _TOLERANCE = 1e-4  # on the optimality conditions, where the penalty's slope is 1
@@ -60,6 +61,7 @@ def paths(
         yield (found := _solve(design, dict(zip(fits, found, strict=True)), labels, C))
 
 
+@one_blas_thread()
 def _solve(
     design: Design, starts: dict[int, Selection], labels: Bools, C: float
 ) -> list[Selection]:

@@ -10,19 +10,19 @@ from pytest_claims.analysis.intervals import proportion
 from pytest_claims.analysis.sae.steering import EQUAL_NORM_CONTROLS, POSTS_CONTROLS, SPECIALIST
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.sae.behaviour import Behaviours
-from pytest_claims.fixtures.sae.judging import Checks
+from pytest_claims.fixtures.sae.judging import guess
 from pytest_claims.fixtures.sae.lens import Lens
 
 
 @pytest.mark.claim("sae.ablation", source="H3, Figures 26 and 27")
-def test_ablation(lens: Lens, behaviours: Behaviours, sae_checks: Checks, expect: Expect) -> None:
+def test_ablation(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
     """Ablating a specialist changes the model's next token, in up to 58% of a group's prompts in
     GPT-2 and 91% in Gemma."""
     found = behaviours(lens)
     own = found.over_layers(SPECIALIST, "flipped")
     for control in POSTS_CONTROLS:
         excess = found.mean(own - found.over_layers(control, "flipped"))
-        sae_checks.effect(f"it does so more than ablating {control}", excess, above=0, unit="pp")
+        expect.effect(f"it does so more than ablating {control}", excess, above=0, unit="pp")
     rates = []
     for (group, places), (layer, shifts) in product(found.groups.items(), found.shifts.items()):
         shift = shifts[SPECIALIST]
@@ -46,22 +46,20 @@ def test_ablation(lens: Lens, behaviours: Behaviours, sae_checks: Checks, expect
     )
     definition = f"the greatest of {len(rates)} cells, with all positions but BOS edited"
     printed = lens.printed(0.58, 0.91)
-    sae_checks.guess("highest flip rate", max(rates), printed, definition, abs=0.25, unit="%")
+    guess(expect, "highest flip rate", max(rates), printed, definition, abs=0.25, unit="%")
 
 
 @pytest.mark.claim(
     "sae.ablation-controls", source="H3, against edits of equal norm", control_of="sae.ablation"
 )
-def test_ablation_controls(
-    lens: Lens, behaviours: Behaviours, sae_checks: Checks, expect: Expect
-) -> None:
+def test_ablation_controls(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
     """A specialist matters as a feature: taking it out moves the output more than another edit of
     that size does."""
     found = behaviours(lens)
     own = found.over_layers(SPECIALIST, "kl")
     for control in EQUAL_NORM_CONTROLS:
         excess = found.mean(own - found.over_layers(control, "kl"))
-        sae_checks.effect(f"its KL divergence exceeds that of {control}", excess, above=0)
+        expect.effect(f"its KL divergence exceeds that of {control}", excess, above=0)
     expect.note("A random feature is nearly always inactive, so ablating one does nothing.")
     expect.table(
         "Means over all prompts",
@@ -80,34 +78,30 @@ def test_ablation_controls(
 
 
 @pytest.mark.claim("sae.ablation-formal", source="§V")
-def test_ablation_formal(
-    lens: Lens, behaviours: Behaviours, sae_checks: Checks, expect: Expect
-) -> None:
+def test_ablation_formal(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
     """For formal English the flip rate is near zero at every layer."""
     found = behaviours(lens)
     places = found.of("formal").ravel()
     rates = [proportion(shifts[SPECIALIST].flipped[places]) for shifts in found.shifts.values()]
     highest = max(rates, key=lambda rate: rate.value)
-    sae_checks.effect("at its highest it is under one in ten", highest, below=0.1, unit="%")
+    expect.effect("at its highest it is under one in ten", highest, below=0.1, unit="%")
     anywhere = found.mean(found.over_layers(SPECIALIST, "flipped"))
     expect.given("ablation flips some prompts", anywhere, above=0, unit="%", drift=0.1)
 
 
 @pytest.mark.claim("sae.ablation-last-layer", source="H3, Figures 26 and 27")
-def test_ablation_last_layer(lens: Lens, behaviours: Behaviours, sae_checks: Checks) -> None:
+def test_ablation_last_layer(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
     """Ablation does less at the last layer than at those before it."""
     found = behaviours(lens)
     if len(lens.layers) < 2:
         raise NotRun("needs SAEs of two layers: name more with --claims-sae")
     *before, last = (shifts[SPECIALIST].log_prob for shifts in found.shifts.values())
     lead = found.mean(np.mean(before, axis=0) - last)
-    sae_checks.effect("|Δ log p| is larger before it", lead, above=0)
+    expect.effect("|Δ log p| is larger before it", lead, above=0)
 
 
 @pytest.mark.claim("sae.confidence-first", source="§V")
-def test_confidence_first(
-    lens: Lens, behaviours: Behaviours, sae_checks: Checks, expect: Expect
-) -> None:
+def test_confidence_first(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
     """Ablation moves the model's confidence more readily than its output."""
     found = behaviours(lens)
     shifts = [own[SPECIALIST] for own in found.shifts.values()]
@@ -115,4 +109,4 @@ def test_confidence_first(
     sentence = (
         "more prompts have the top token's probability moved by a tenth than have it replaced"
     )
-    sae_checks.effect(sentence, found.mean(lead), above=0, unit="pp")
+    expect.effect(sentence, found.mean(lead), above=0, unit="pp")

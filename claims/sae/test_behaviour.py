@@ -8,15 +8,13 @@ from pytest_claims.analysis.intervals import (
     proportion,
 )
 from pytest_claims.fixtures.sae.behaviour import MIDDLE, Behaviours
-from pytest_claims.fixtures.sae.judging import Checks
+from pytest_claims.fixtures.sae.judging import guess
 from pytest_claims.fixtures.sae.lens import Lens
 from pytest_claims.fixtures.sae.tasks import MATH
 
 
 @pytest.mark.claim("sae.math-accuracy", source="§III, H3")
-def test_math_accuracy(
-    lens: Lens, behaviours: Behaviours, sae_checks: Checks, expect: Expect
-) -> None:
+def test_math_accuracy(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
     """A small model gets next to none of the basic math right, and Gemma all of it."""
     found = behaviours(lens)
     for domain, places in found.domains.items():
@@ -26,31 +24,27 @@ def test_math_accuracy(
     basic = [row for row in found.of(MATH) if found.tasks[row[0]].level != "hard"]
     accuracy = proportion(found.right[np.ravel(basic)])
     if lens.is_gemma:
-        sae_checks.effect("over nine in ten are right", accuracy, above=0.9, unit="%")
+        expect.effect("over nine in ten are right", accuracy, above=0.9, unit="%")
     else:
         expect.effect("under one in ten is right", accuracy, below=0.1, unit="%")
     definition = "our simple and complex problems, for the tasks of its part 2"
-    sae_checks.guess("accuracy", accuracy.value, lens.printed(0, 1), definition, abs=0.05, unit="%")
+    guess(expect, "accuracy", accuracy.value, lens.printed(0, 1), definition, abs=0.05, unit="%")
 
 
 @pytest.mark.claim("sae.accuracy-math", source="H3, Figures 21 and 22")
-def test_accuracy_math(
-    lens: Lens, behaviours: Behaviours, sae_checks: Checks, expect: Expect
-) -> None:
+def test_accuracy_math(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
     """A specialist's activation predicts a right answer for math, at a layer before the last."""
     found = behaviours(lens)
     associations = found.associations(found.right)
     expect.table("Point-biserial r", found.tabulate({"right answer": associations}))
     found.require_mixed(MATH)
     best = associations[MATH].best(MIDDLE)
-    sae_checks.effect("the best of those layers has r above 0", best, above=0)
+    expect.effect("the best of those layers has r above 0", best, above=0)
     expect.note("The post finds it for math only. The table tests the other domains too.")
 
 
 @pytest.mark.claim("sae.accuracy-last-layer", source="H3, Figure 22")
-def test_accuracy_last_layer(
-    lens: Lens, behaviours: Behaviours, sae_checks: Checks, expect: Expect
-) -> None:
+def test_accuracy_last_layer(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
     """At the last layer, activation says little about whether the answer is right."""
     found = behaviours(lens)
     found.require_mixed(*found.domains)
@@ -58,9 +52,7 @@ def test_accuracy_last_layer(
     last = {domain: own.best(slice(-1, None)) for domain, own in associations.items()}
     measured = [r for r in last.values() if np.isfinite(r.value)]
     widest = max(measured, key=lambda r: max(-r.low, r.high), default=last[next(iter(last))])
-    sae_checks.effect(
-        "r is within ±0.3 in every domain that has one", widest, above=-0.3, below=0.3
-    )
+    expect.effect("r is within ±0.3 in every domain that has one", widest, above=-0.3, below=0.3)
     n_significant = sum(own.p[-1] < 0.05 for own in associations.values())
     expect.note(
         f"Uncorrected, {n_significant} of {len(measured)} domains are significant (in the post, "
@@ -70,7 +62,7 @@ def test_accuracy_last_layer(
 
 
 @pytest.mark.claim("sae.confidence", source="H3, Figures 23 to 25")
-def test_confidence(lens: Lens, behaviours: Behaviours, sae_checks: Checks, expect: Expect) -> None:
+def test_confidence(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
     """A specialist's activation predicts the model's confidence for math, at a layer before the
     last."""
     found = behaviours(lens)
@@ -86,5 +78,5 @@ def test_confidence(lens: Lens, behaviours: Behaviours, sae_checks: Checks, expe
     }
     expect.table("Spearman's rho", found.tabulate(associations))
     bests = sorted((own[MATH].best(MIDDLE) for own in associations.values()), key=lambda r: r.low)
-    sae_checks.effect("two of the three measures rise with it", bests[1], above=0)
+    expect.effect("two of the three measures rise with it", bests[1], above=0)
     expect.note("The rank is that of the right answer, since a greedy token's is always 1.")

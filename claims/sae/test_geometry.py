@@ -19,23 +19,23 @@ from pytest_claims.analysis.sae import (
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.sae.autoencoder import Pooling
 from pytest_claims.fixtures.sae.dictionary import Dictionary
-from pytest_claims.fixtures.sae.judging import Checks, require_topics
+from pytest_claims.fixtures.sae.judging import guess, require_topics
 from pytest_claims.fixtures.sae.lens import Lens
 from pytest_claims.fixtures.sae.pairs import Pairs
 from pytest_claims.formatting import number
 
 
 @pytest.mark.claim("sae.topic-cosine", source="H2, Figures 6 to 8")
-def test_topic_cosine(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
+def test_topic_cosine(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     """Two forms of a topic are more alike than two topics: a cosine of 0.53 against 0.14 in GPT-2,
     and of 0.93 against 0.80 in Gemma."""
     found = lens.last.view(pairs).measure(similarity.cosines)
-    sae_checks.effect("the cosine is higher within a topic", found.gap, above=0)
+    expect.effect("the cosine is higher within a topic", found.gap, above=0)
     for name, value, printed in [
         ("cosine within", found.within, lens.printed(0.53, 0.93)),
         ("cosine across", found.across, lens.printed(0.14, 0.80)),
     ]:
-        sae_checks.guess(name, value, printed, "between group means at the last layer", abs=0.05)
+        guess(expect, name, value, printed, "between group means at the last layer", abs=0.05)
     expect.note(
         f"With topics shuffled, p = {number(found.p)} (the post: under 0.0001). Student's "
         f"t, which takes the pairs to be independent, is {number(found.student_t)}."
@@ -64,9 +64,7 @@ def test_topic_cosine(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expe
     source="H2, with other features in the SAE's place",
     control_of="sae.topic-cosine",
 )
-def test_topic_cosine_controls(
-    lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect
-) -> None:
+def test_topic_cosine_controls(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     """That groups cluster by topic tells us about learned features: it shows more in the SAE than
     without one."""
     gaps = {}
@@ -83,19 +81,17 @@ def test_topic_cosine_controls(
     own = gaps.pop("the SAE")
     for name, gap in gaps.items():
         observed, *resampled = own - gap
-        sae_checks.effect(
-            f"the gap is wider than with {name}", around(observed, resampled), above=0
-        )
+        expect.effect(f"the gap is wider than with {name}", around(observed, resampled), above=0)
 
 
 @pytest.mark.claim(
     "sae.crossed", source="H2, with meaning set against form", control_of="sae.topic-cosine"
 )
-def test_crossed(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
+def test_crossed(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     """The geometry follows meaning: a text is more like its own concept in another form than like
     other concepts of its topic in its own form."""
     found = lens.last.view(pairs).measure(clusters.crossed)
-    sae_checks.effect("the same concept has the higher cosine", found[""].lead, above=0)
+    expect.effect("the same concept has the higher cosine", found[""].lead, above=0)
     if contrary := [topic for topic, own in found.items() if topic and own.lead.high < 0]:
         expect.note(f"Form beats meaning in {', '.join(contrary)}.")
     expect.table(
@@ -115,12 +111,12 @@ def test_crossed(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -
 
 
 @pytest.mark.claim("sae.silhouette", source="H2, Figures 15 to 17")
-def test_silhouette(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
+def test_silhouette(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     """Texts have a higher silhouette by topic than by form."""
     found = lens.last.view(pairs).measure(clusters.silhouettes)
     lead = clustered_mean(found.by_topic - found.by_form, pairs.sets)
-    sae_checks.effect("the topic's is the higher", lead, above=0)
-    sae_checks.effect("by more than fewer classes give on shuffled texts", found.lead, above=0)
+    expect.effect("the topic's is the higher", lead, above=0)
+    expect.effect("by more than fewer classes give on shuffled texts", found.lead, above=0)
     expect.note(
         "Our guess at the post's silhouette: cosine distance, and forms named across topics."
     )
@@ -140,10 +136,10 @@ def test_silhouette(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect
 
 
 @pytest.mark.claim("sae.neighbours", source="H2, Figures 18 and 19")
-def test_neighbours(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
+def test_neighbours(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     """Outside its own group, a text's nearest neighbour tends to be of its topic."""
     found = lens.last.view(pairs).measure(clusters.neighbours)
-    sae_checks.effect("it is so more often than by chance", found.own_topic, above=0, unit="pp")
+    expect.effect("it is so more often than by chance", found.own_topic, above=0, unit="pp")
     expect.table(
         "Nearest neighbours",
         (
@@ -158,7 +154,7 @@ def test_neighbours(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect
 
 
 @pytest.mark.claim("sae.pca-spread", source="H2, Figures 11 to 14")
-def test_pca_spread(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
+def test_pca_spread(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     """In the first two components, math and Python spread more widely than social and
     conversational texts. In Gemma, the non-English ones spread more widely than the rest."""
     found = lens.last.view(pairs).measure(clusters.components)
@@ -181,13 +177,11 @@ def test_pca_spread(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect
         wide, tight = ["non_english"], [topic for topic in spreads if topic != "non_english"]
     require_topics(pairs, *wide, *tight)
     sides = (np.concatenate([spreads[topic] for topic in side]) for side in (wide, tight))
-    sae_checks.effect(
-        "those topics have the wider spread", clusters.wider(*sides), above=0, unit="pp"
-    )
+    expect.effect("those topics have the wider spread", clusters.wider(*sides), above=0, unit="pp")
 
 
 @pytest.mark.claim("sae.clustering-depth", source="H2, Figure 20")
-def test_clustering_depth(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
+def test_clustering_depth(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     """Texts cluster by topic from the earliest layer measured. In Gemma, they do so only at the
     last."""
     means = []
@@ -205,15 +199,15 @@ def test_clustering_depth(lens: Lens, pairs: Pairs, sae_checks: Checks, expect: 
         expect.table("By layer", [row])
     expect.note("Our guess at the post's clustering: a mean silhouette by topic above zero.")
     if lens.is_gemma:
-        sae_checks.effect("they cluster at the last layer", means[-1], above=0)
-        sae_checks.effect("and at none before", max(means[:-1], key=lambda m: m.high), below=0)
+        expect.effect("they cluster at the last layer", means[-1], above=0)
+        expect.effect("and at none before", max(means[:-1], key=lambda m: m.high), below=0)
     else:
-        sae_checks.effect("they cluster at the first layer", means[0], above=0)
+        expect.effect("they cluster at the first layer", means[0], above=0)
 
 
 @pytest.mark.thorough
 @pytest.mark.claim("sae.sweep", source="H1 and H2, under other choices", control_of="sae.jaccard")
-def test_sweep(dictionary: Dictionary, pairs: Pairs, sae_checks: Checks, expect: Expect) -> None:
+def test_sweep(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
     """Neither H1 nor H2 depends on the threshold, on the order of pooling, or on leaving out
     BOS."""
     h1, h2 = [], []
@@ -234,6 +228,4 @@ def test_sweep(dictionary: Dictionary, pairs: Pairs, sae_checks: Checks, expect:
             expect.table("At the last layer", [row])
     for name, gaps in {"H1": h1, "H2": [found.gap for found in h2]}.items():
         weakest = min(gaps, key=lambda gap: gap.low)
-        sae_checks.effect(
-            f"{name}'s gap is there under the least favourable choice", weakest, above=0
-        )
+        expect.effect(f"{name}'s gap is there under the least favourable choice", weakest, above=0)

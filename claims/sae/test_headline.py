@@ -19,7 +19,7 @@ def test_jaccard(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
         "specialists overlap less across forms than between halves of one form",
         overlap.gap,
         above=0,
-        drift=0.05,
+        drift=0.01,
     )
     expect.figure(
         "Jaccard",
@@ -27,7 +27,7 @@ def test_jaccard(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
         printed=0.151,
         abs=0.02,
         definitions=overlap.by_definition.values(),
-        drift=0.05,
+        drift=0.01,
     )
     expect.note(
         "The post's definition is not public. The figure's brackets span four plausible ones."

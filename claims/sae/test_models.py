@@ -16,44 +16,42 @@ from pytest_claims.analysis.sae import (
 from pytest_claims.analysis.sae.steering import SPECIALIST
 from pytest_claims.fixtures.sae.behaviour import Behaviours
 from pytest_claims.fixtures.sae.dictionary import View
-from pytest_claims.fixtures.sae.judging import Checks, require_topics
+from pytest_claims.fixtures.sae.judging import guess, require_topics
 from pytest_claims.fixtures.sae.lens import Lens
 from pytest_claims.fixtures.sae.pairs import Pairs
 from pytest_claims.fixtures.sae.tasks import MATH
 
 
 @pytest.mark.claim("sae.models-l0", source="H1, Figure 5")
-def test_models_l0(both_views: tuple[View, View], sae_checks: Checks) -> None:
+def test_models_l0(both_views: tuple[View, View], expect: Expect) -> None:
     """Two models rank the groups alike by L0, with a rank correlation of 0.87."""
     first, second = (view.measure(sparsity.measure) for view in both_views)
     found = agreement.of_groups(first.l0, second.l0)
-    sae_checks.effect("the rankings agree", found, above=0)
-    sae_checks.guess(
-        "rank correlation", found.value, 0.87, "of group means at the last layer", abs=0.1
+    expect.effect("the rankings agree", found, above=0)
+    guess(
+        expect, "rank correlation", found.value, 0.87, "of group means at the last layer", abs=0.1
     )
 
 
 @pytest.mark.claim(
     "sae.models-l0-length", source="H1, with length held fixed", control_of="sae.models-l0"
 )
-def test_models_l0_length(both_views: tuple[View, View], sae_checks: Checks) -> None:
+def test_models_l0_length(both_views: tuple[View, View], expect: Expect) -> None:
     """The two models' agreement on L0 is more than the lengths of the texts."""
     first, second = (view.measure(sparsity.measure) for view in both_views)
     found = agreement.of_groups(first.at_equal_length, second.at_equal_length)
-    sae_checks.effect("the rankings agree at equal length", found, above=0)
+    expect.effect("the rankings agree at equal length", found, above=0)
 
 
 @pytest.mark.claim("sae.models-cosine", source="H2, Figures 9 and 10")
-def test_models_cosine(both_views: tuple[View, View], sae_checks: Checks) -> None:
+def test_models_cosine(both_views: tuple[View, View], expect: Expect) -> None:
     """Two models rank the pairs of groups alike by cosine."""
     first, second = (view.measure(similarity.cosines).table for view in both_views)
-    sae_checks.effect("the rankings agree", agreement.of_pairs(first, second), above=0)
+    expect.effect("the rankings agree", agreement.of_pairs(first, second), above=0)
 
 
 @pytest.mark.claim("sae.gemma-overlap", source="H1, Figure 4")
-def test_gemma_overlap(
-    first_lens: Lens, gemma_lens: Lens, pairs: Pairs, sae_checks: Checks
-) -> None:
+def test_gemma_overlap(first_lens: Lens, gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
     """Gemma's forms share more of their most active features than GPT-2's, by about 40 points at
     the top 20."""
     for size in (5, 20):
@@ -62,50 +60,46 @@ def test_gemma_overlap(
         excess = around(
             gemma.within - first.within, gemma.resampled_within - first.resampled_within
         )
-        sae_checks.effect(f"its top {size} overlap more", excess, above=0, unit="pp")
+        expect.effect(f"its top {size} overlap more", excess, above=0, unit="pp")
     definition = "the difference in Jaccard, as in the author's earlier code"
-    sae_checks.guess("lead", excess.value, 0.4, definition, abs=0.1, unit="pp")
+    guess(expect, "lead", excess.value, 0.4, definition, abs=0.1, unit="pp")
 
 
 @pytest.mark.claim("sae.gemma-silhouette", source="H2, Figure 15")
-def test_gemma_silhouette(
-    first_lens: Lens, gemma_lens: Lens, pairs: Pairs, sae_checks: Checks
-) -> None:
+def test_gemma_silhouette(first_lens: Lens, gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
     """The topic's lead over the form in silhouette is greater in Gemma than in GPT-2."""
     first, gemma = (
         m.last.view(pairs).measure(clusters.silhouettes) for m in (first_lens, gemma_lens)
     )
     excess = (gemma.by_topic - gemma.by_form) - (first.by_topic - first.by_form)
-    sae_checks.effect("Gemma's lead is the greater", clustered_mean(excess, pairs.sets), above=0)
+    expect.effect("Gemma's lead is the greater", clustered_mean(excess, pairs.sets), above=0)
 
 
 @pytest.mark.claim("sae.gemma-pca", source="H2, Figures 11 to 14")
-def test_gemma_pca(
-    first_lens: Lens, gemma_lens: Lens, pairs: Pairs, sae_checks: Checks, expect: Expect
-) -> None:
+def test_gemma_pca(first_lens: Lens, gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
     """Gemma has the greater PCA variance."""
     first, gemma = (
         m.last.view(pairs).measure(clusters.components) for m in (first_lens, gemma_lens)
     )
     excess = clustered_mean(gemma.text_shares - first.text_shares, pairs.sets)
-    sae_checks.effect("two components explain more of its variance", excess, above=0, unit="pp")
+    expect.effect("two components explain more of its variance", excess, above=0, unit="pp")
     expect.note("Our guess at the post's variance: a share, since the two SAEs differ in scale.")
 
 
 @pytest.mark.claim("sae.gemma-formal", source="H2, Figures 16 to 19")
-def test_gemma_formal(gemma_lens: Lens, pairs: Pairs, sae_checks: Checks) -> None:
+def test_gemma_formal(gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
     """In Gemma the formal topic has a slightly negative silhouette, and lies nearest to the
     conversational one."""
     require_topics(pairs, "formal", "conversational")
     view, rows = gemma_lens.last.view(pairs), pairs.topics["formal"].ravel()
     own = clustered_mean(view.measure(clusters.silhouettes).by_topic[rows], pairs.sets[rows])
-    sae_checks.effect("its silhouette is negative", own, below=0)
+    expect.effect("its silhouette is negative", own, below=0)
     assert view.measure(clusters.neighbours).nearest["formal"] == "conversational"
 
 
 @pytest.mark.claim("sae.gemma-steering", source="H3, §V")
 def test_gemma_steering(
-    first_lens: Lens, gemma_lens: Lens, behaviours: Behaviours, sae_checks: Checks
+    first_lens: Lens, gemma_lens: Lens, behaviours: Behaviours, expect: Expect
 ) -> None:
     """Ablation flips GPT-2 more than Gemma on math, and Gemma more on non-English text and
     Python."""
@@ -115,4 +109,4 @@ def test_gemma_steering(
         places = gemma.of(domain).ravel()
         lead = gemma.mean(sign * excess, places)
         sentence = f"Gemma flips {'more' if sign > 0 else 'less'} on {domain}"
-        sae_checks.effect(sentence, lead, above=0, unit="pp")
+        expect.effect(sentence, lead, above=0, unit="pp")
