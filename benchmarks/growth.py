@@ -1,11 +1,10 @@
 """How time and memory grow with the job: the 15 sound cells, and encoding."""
 
-import tracemalloc
 from collections.abc import Iterator
 from functools import partial
 
 from full_size import Noisy
-from timing import Row, timed
+from timing import Row, peak_gigabytes, timed
 
 from pytest_claims.analysis.neurons.cells import cross_validate
 from pytest_claims.fixtures.neurons.encoder import ClsEncoder
@@ -14,15 +13,12 @@ from pytest_claims.fixtures.neurons.experiments import Experiments
 
 def rows(real: Experiments) -> Iterator[Row]:
     noisy = Noisy(real)
-    cross_validate(noisy.sample(200), "sound")
+    cross_validate(noisy.sample(500), "sound")
     for n_rows in (750, 7500, 75_000):
         sample = noisy.sample(n_rows)
-        tracemalloc.start()
         seconds = timed(partial(cross_validate, sample, "sound"))[1]
-        extra = tracemalloc.get_traced_memory()[1] / sample.X.nbytes
-        tracemalloc.stop()
         yield Row(
-            f"15 sound cells of {n_rows:,} rows, with {extra:.1f}× their size in memory", seconds
+            f"15 sound cells of {n_rows:,} rows, with a peak of {peak_gigabytes():.1f} GB", seconds
         )
 
     encode, texts = ClsEncoder().load(), list(real.corpus.texts["text"])

@@ -78,7 +78,7 @@ def rows(real: Experiments) -> Iterator[Row]:
         return list(models), sum(seconds) * scale_up
 
     # Imports and compilation are not timed, on either side.
-    select(Design.of(X[:, :50], ~test[:1]), y, C)
+    select(Design.of(X[:, :1000], ~test[:1]), y, C)
     skglm = partial(SparseLogisticRegression, alpha=1 / (C * len(peers[0].Z)))
     peers[0].fit(skglm())
     selections, ours = timed(lambda: select(Design.of(X, ~test), y, C))

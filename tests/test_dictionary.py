@@ -138,7 +138,8 @@ def test_gemma_is_refused_without_the_memory_or_the_access(monkeypatch):
         raise OSError("gated")
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", gated)
-    for needed, message in [(2**60, "GB of free memory"), (1, "gated Accept Gemma's licence")]:
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", gated)
+    for needed, message in [(2**60, "GB of free memory"), (1, "gated. Accept Gemma's licence")]:
         monkeypatch.setattr(lens_module, "GEMMA_BYTES", needed)
         with pytest.raises(EvidenceError, match=message):
             lens_module.gemma()
