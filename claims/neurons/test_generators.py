@@ -66,6 +66,7 @@ def test_generator_overlap(experiments: Experiments, sides: list[Side], expect: 
     paper = {
         tuple(sorted((row["generator_a"], row["generator_b"]))): float(row["jaccard"])
         for row in published.rows(12)
+        if row["generator_a"] in published.GENERATORS  # the last row is their mean
     }
     for side in sides:
         sets = [side.experiments.detection(name).stable_set for name in runs]

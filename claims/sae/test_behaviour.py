@@ -13,7 +13,11 @@ from pytest_claims.fixtures.sae.lens import Lens
 from pytest_claims.fixtures.sae.tasks import MATH
 
 
-@pytest.mark.claim("sae.math-accuracy", source="§III, H3")
+@pytest.mark.claim(
+    "sae.math-accuracy",
+    source="§III, H3",
+    no_null="it marks the model's answers, and uses no group or feature",
+)
 def test_math_accuracy(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
     """A small model gets next to none of the basic math right, and Gemma all of it."""
     found = behaviours(lens)

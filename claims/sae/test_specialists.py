@@ -160,7 +160,11 @@ def test_population_overlap(lens: Lens, pairs: Pairs, expect: Expect) -> None:
         expect.record(**{f"top_{size}_by_topic": found.by_topic})
 
 
-@pytest.mark.claim("sae.density", source="H1, Figures 4 and 5")
+@pytest.mark.claim(
+    "sae.density",
+    source="H1, Figures 4 and 5",
+    no_null="it counts the features of all texts, whatever their groups",
+)
 def test_density(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     """A text activates a small part of the dictionary: about 1% in GPT-2, and 7–38% in Gemma."""
     found = lens.last.view(pairs).measure(sparsity.measure)

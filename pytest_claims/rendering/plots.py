@@ -75,8 +75,8 @@ def draw(plot: Plot, table: Joined) -> bytes:
 def _grid(plot: Plot, panels: list[Panel]) -> tuple[Figure, list[Axes]]:
     shown = panels[:MOST_PANELS]
     n_ticks = max((len(_grouped(panel.rows, [plot.x])) for panel in shown), default=0)
-    roomy = len(shown) <= 2 or n_ticks > 12
-    n_columns = min(max(len(shown), 1), 2 if roomy else 4 if len(shown) in (4, 7, 8) else 3)
+    roomy = len(shown) <= 2 or n_ticks > 12 or len(shown) == 4
+    n_columns = min(max(len(shown), 1), 2 if roomy else 3)
     n_rows = max(math.ceil(len(shown) / n_columns), 1)
     height = 2.3 if not roomy else 5.5 if plot.kind == "heatmap" and n_ticks > 12 else 3.6
     size = (11 if n_columns > 1 else 7.5, height * n_rows + 0.5)
@@ -110,7 +110,11 @@ def _charts(
             x += (place - (len(present) - 1) / 2) * width if plot.kind == "bar" else 0
             legend[label] = _series(ax, plot, x, _numbers(rows, column), i, width)
             if printed := dict(zip(plot.y, plot.printed, strict=False)).get(column):
-                sources |= _published(ax, x + 0.12 * (plot.kind == "line"), _numbers(rows, printed))
+                sources |= _published(
+                    ax,
+                    x + (width / 4 if plot.kind == "bar" else 0.12 * (plot.kind == "line")),
+                    _numbers(rows, printed),
+                )
         for i, (name, level) in enumerate(plot.marks.items()):
             sources[name] = ax.axhline(level, color="black", lw=1, ls=("--", ":", "-.")[i % 3])
         if plot.kind != "scatter":
