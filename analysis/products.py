@@ -15,7 +15,9 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         return functional.linear(x, weight, bias)
     image = x.reshape(1, -1, 1, x.shape[-1]).permute(0, 3, 1, 2)
     kernel = weight[:, None, None, :].permute(0, 3, 1, 2)
-    product = functional.conv2d(image, kernel, bias).permute(0, 2, 3, 1)
+    # On one thread torch uses oneDNN only for a dilated kernel. A 1×1 kernel is the same dilated.
+    dilation = 2 if torch.get_num_threads() == 1 else 1
+    product = functional.conv2d(image, kernel, bias, dilation=dilation).permute(0, 2, 3, 1)
     return product.reshape(*x.shape[:-1], -1)
 
 

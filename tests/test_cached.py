@@ -14,6 +14,7 @@ FILES = {
     "helpers.py": "import deep\ndef helper(x, by=1): return deep.Scale().of(x) * by",
     "late.py": "def offset(): return 0",
     "data.txt": "3",
+    "named.txt": "0",
     "test_claims.py": """
 import functools, pathlib, re, pytest
 from helpers import helper
@@ -21,7 +22,7 @@ from pytest_claims.fixtures import cached
 WORDS, PATTERN = {"a", "b"}, re.compile("a")
 
 @functools.cache
-def memoised(): return 100
+def memoised(): return 100 + int(open("named.txt").read())
 
 @cached
 def measure(path, n):
@@ -44,6 +45,7 @@ def test_one(expect):
         ("helpers.py", "by=1", "by=2", 120),
         ("late.py", "0", "1", 112),
         ("data.txt", "3", "4", 118),
+        ("named.txt", "0", "5", 116),
         ("test_claims.py", '"b"', '"b", "c"', 112),
         ("test_claims.py", "100", "200", 211),
         ("test_claims.py", 'compile("a")', 'compile("(a)")', 112),
@@ -69,7 +71,7 @@ def test_recompute_ignores_results_once_a_run(project):
     project.write("""
         from pytest_claims.fixtures import cached
         @cached
-        def outside(): return float(open("value.txt").read())
+        def outside(): return float(open(".".join(["value", "txt"])).read())
 
         @claim("s.one")
         def test_one(expect):

@@ -7,7 +7,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from pytest_claims import EvidenceError, settings
 from pytest_claims.analysis.probing import patch, probe
-from pytest_claims.fixtures import activations
+from pytest_claims.fixtures import activations, cached
 from pytest_claims.fixtures.checkpoints import Checkpoint
 from tests import tiny_models
 from tests.stand_in import save_tiny_encoder
@@ -70,6 +70,15 @@ def test_a_loaded_model_is_known_by_its_weights_and_hooks(gpt2):
     with torch.no_grad():
         model.wte.weight[AutoTokenizer.from_pretrained(gpt2)("3").input_ids[0]] *= -1
     assert abs(activations(model, TEXTS, "h.1") - first)[2].max() > 0.01
+
+
+def test_a_cached_function_sees_other_weights_behind_a_name(tmp_path):
+    folder = str(tmp_path / "model")
+    inner = cached(lambda: activations(folder, ["ba"], "encoder.layer.0").shape[1])
+    outer = cached(lambda: inner() + 1)
+    for width in (32, 16, 32):
+        save_tiny_encoder(folder, width)
+        assert (inner(), outer()) == (width, width + 1)
 
 
 @pytest.mark.parametrize(

@@ -110,11 +110,8 @@ def _charts(
             x += (place - (len(present) - 1) / 2) * width if plot.kind == "bar" else 0
             legend[label] = _series(ax, plot, x, _numbers(rows, column), i, width)
             if printed := dict(zip(plot.y, plot.printed, strict=False)).get(column):
-                sources |= _published(
-                    ax,
-                    x + (width / 4 if plot.kind == "bar" else 0.12 * (plot.kind == "line")),
-                    _numbers(rows, printed),
-                )
+                aside = {"bar": width / 4, "line": 0.12}.get(plot.kind, 0)  # clear of our interval
+                sources |= _published(ax, x + aside, _numbers(rows, printed))
         for i, (name, level) in enumerate(plot.marks.items()):
             sources[name] = ax.axhline(level, color="black", lw=1, ls=("--", ":", "-.")[i % 3])
         if plot.kind != "scatter":
