@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.nn import functional
 
