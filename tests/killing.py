@@ -71,6 +71,7 @@ def main():
 
     run("whole")
     steps, rng = json.loads(Path("whole.steps").read_text()), random.Random(0)
+    steps["Download"] = 39  # the number of chunks varies, but none is over 64 kB
     for i in range(int(sys.argv[1])):
         stage, name = STAGES[i % len(STAGES)], f"kill{i}"
         step = rng.randint(1, steps[stage])
