@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy import sparse
 
 from pytest_claims.analysis.sae import clusters, selectivity, similarity, sparsity, specialists
@@ -69,14 +70,15 @@ def test_scoring_every_feature_finds_a_better_specialist_in_9_cases_of_28():
 
 
 def test_pooling_the_recorded_tokens_gives_the_recorded_texts():
-    class Recorded:
-        cfg = type("Config", (), {"d_in": 7})
+    class Recorded(torch.nn.Module):
+        cfg = type("Config", (), {"d_in": 7, "d_sae": 7})
+        W_dec = torch.eye(7)
         encode = decode = staticmethod(lambda tokens: tokens)
 
     tokens = recorded("token_activations_layer11")
     columns = [name for name in tokens if name.startswith("f")]
     texts = [own[columns].to_numpy(np.float32, copy=True) for _, own in tokens.groupby("row")]
-    ours = Autoencoder(Recorded, centred=False).pool(texts, Pooling()).pooled
+    ours = Autoencoder(Recorded(), centred=False).pool(texts, Pooling()).pooled
     theirs = baseline(11).features[:, [int(name[1:]) for name in columns]]
     np.testing.assert_allclose(ours, theirs, atol=0.007)
 
