@@ -15,8 +15,6 @@ from pytest_claims.analysis.sae.pooled import SEED
 
 N_PERMUTATIONS = 4999
 
-_TIE = 1e-12  # a shuffle that equals the data counts against rejecting, however both are rounded
-
 
 @dataclass(frozen=True)
 class Association:
@@ -29,7 +27,7 @@ class Association:
     @property
     def p(self) -> Floats:
         """Two-sided."""
-        hits = (np.abs(self.null) >= np.abs(self.r) - _TIE).sum(axis=0)
+        hits = (np.abs(self.null) >= np.abs(self.r) - 1e-12).sum(axis=0)
         return np.where(np.isnan(self.r), np.nan, (1 + hits) / (1 + len(self.null)))
 
     def best(self, layers: slice) -> Estimate:
@@ -42,9 +40,8 @@ class Association:
         if not known.any():
             return Estimate(np.nan, np.nan, np.nan)
         r, null = self.r[layers][known], self.null[:, layers][:, known]
-        low = r.max() - np.quantile(null.max(axis=1), 1 - TAIL) - _TIE
-        high = (r - np.quantile(null, TAIL, axis=0)).max() + _TIE
-        return Estimate(float(r.max()), float(low), float(high))
+        low = r.max() - np.quantile(null.max(axis=1), 1 - TAIL)
+        return Estimate(float(r.max()), float(low), float((r - np.quantile(null, TAIL, 0)).max()))
 
 
 def associate(
