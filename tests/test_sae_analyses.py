@@ -140,6 +140,7 @@ def test_form_and_level_make_no_association():
         assert found.plain.min() > 0.2
         passes += found.best(slice(None)).low > 0
     assert passes <= 10  # the 98.9th percentile at 5%
+    assert np.isnan(association.associate(x, y == y.max(), levels).best(slice(None)).value)
     assert np.isnan(association.associate(x, 0 * y, levels).best(slice(None)).value)
 
 

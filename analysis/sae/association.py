@@ -14,11 +14,14 @@ from pytest_claims.analysis.intervals import TAIL, Estimate
 from pytest_claims.analysis.sae.pooled import SEED
 
 N_PERMUTATIONS = 4999
+FEWEST_EXCEPTIONS = 5
+
+_TIE = 1e-12  # a shuffle that equals the data counts against rejecting, however both are rounded
 
 
 @dataclass(frozen=True)
 class Association:
-    """A correlation per layer, NaN where a side is constant. `plain` ignores level and form."""
+    """A correlation per layer, NaN where a side hardly varies. `plain` ignores level and form."""
 
     r: Floats
     plain: Floats
@@ -27,7 +30,7 @@ class Association:
     @property
     def p(self) -> Floats:
         """Two-sided."""
-        hits = (np.abs(self.null) >= np.abs(self.r) - 1e-12).sum(axis=0)
+        hits = (np.abs(self.null) >= np.abs(self.r) - _TIE).sum(axis=0)
         return np.where(np.isnan(self.r), np.nan, (1 + hits) / (1 + len(self.null)))
 
     def best(self, layers: slice) -> Estimate:
@@ -40,8 +43,14 @@ class Association:
         if not known.any():
             return Estimate(np.nan, np.nan, np.nan)
         r, null = self.r[layers][known], self.null[:, layers][:, known]
-        low = r.max() - np.quantile(null.max(axis=1), 1 - TAIL)
-        return Estimate(float(r.max()), float(low), float((r - np.quantile(null, TAIL, 0)).max()))
+        low = r.max() - np.quantile(null.max(axis=1), 1 - TAIL) - _TIE
+        high = (r - np.quantile(null, TAIL, axis=0)).max() + _TIE
+        return Estimate(float(r.max()), float(low), float(high))
+
+
+def varies(values: Floats) -> bool:
+    """With one or two right answers the null has so few values that its quantiles mean nothing."""
+    return bool(values.size - np.unique(values, return_counts=True)[1].max() >= FEWEST_EXCEPTIONS)
 
 
 def associate(
@@ -52,6 +61,7 @@ def associate(
     from scipy.stats import rankdata
 
     sides = np.concatenate([activations, outcomes[None]]).astype(float)
+    sides[[not varies(side) for side in sides]] = 0
     plain = sides.reshape(len(sides), -1).copy()
     rng, orders = np.random.default_rng(SEED), np.tile(np.arange(len(levels)), (N_PERMUTATIONS, 1))
     for level in np.unique(levels):
