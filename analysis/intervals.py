@@ -1,13 +1,18 @@
 """Estimates with 90% intervals. Each end is a one-sided test at 5%."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
+from pytest_claims.analysis.arrays import Floats
+
 TAIL = 0.05
+FEWEST_RESAMPLES = 19  # with fewer, the 5th percentile lies beyond the least of them
+FEWEST_GROUPINGS = 20  # with fewer, even the most extreme one has a chance of over 5%
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,24 @@ class Estimate:
     value: float
     low: float
     high: float
+
+
+@dataclass(frozen=True)
+class PermutationTest(Estimate):
+    """An observed statistic, and how often shuffles reach it from below and from above.
+
+    `low` and `high` are the value less the shuffles' 95th and 5th percentiles. They are no interval
+    for the effect's size, and reports show the p-value in their place.
+    """
+
+    p_greater: float
+    p_less: float
+    n_shuffles: int
+
+
+def unbounded(value: float) -> Estimate:
+    """A value from too little data for any interval."""
+    return Estimate(value, -math.inf, math.inf)
 
 
 def cv_mean(cells: ArrayLike, n_folds: int, *, resolution: float = 0.0) -> Estimate:
@@ -26,7 +49,7 @@ def cv_mean(cells: ArrayLike, n_folds: int, *, resolution: float = 0.0) -> Estim
     values = np.asarray(cells, dtype=float)
     mean = float(values.mean())
     if len(values) == 1:
-        return Estimate(mean, -math.inf, math.inf)
+        return unbounded(mean)
     reach = max(math.sqrt(_inflation(len(values), n_folds) * values.var(ddof=1)), resolution)
     return Estimate(mean, mean - reach, mean + reach)
 
@@ -46,11 +69,11 @@ def cv_ratio(numerators: ArrayLike, denominators: ArrayLike, n_folds: int) -> Es
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = float(top / bottom)
     if cells.shape[1] == 1:
-        return Estimate(ratio, -math.inf, math.inf)
+        return unbounded(ratio)
     spread = np.cov(cells) * _inflation(cells.shape[1], n_folds)
     a, b, c = bottom**2 - spread[1, 1], top * bottom - spread[0, 1], top**2 - spread[0, 0]
     if not a > 0:
-        return Estimate(ratio, -math.inf, math.inf)
+        return unbounded(ratio)
     root = math.sqrt(max(b * b - a * c, 0))
     return Estimate(ratio, float((b - root) / a), float((b + root) / a))
 
@@ -58,6 +81,8 @@ def cv_ratio(numerators: ArrayLike, denominators: ArrayLike, n_folds: int) -> Es
 def from_resamples(replicates: ArrayLike) -> Estimate:
     """The mean of bootstrap replicates, with their percentile interval."""
     values = np.asarray(replicates, dtype=float)
+    if len(values) < FEWEST_RESAMPLES:
+        return unbounded(float(values.mean()))
     low, high = np.quantile(values, [TAIL, 1 - TAIL], method="weibull")
     return Estimate(float(values.mean()), float(low), float(high))
 
@@ -69,15 +94,22 @@ def around(observed: float, replicates: ArrayLike) -> Estimate:
     return Estimate(observed, spread.low + shift, spread.high + shift)
 
 
-def from_permutations(observed: float, null: ArrayLike) -> Estimate:
-    """The shifts of the null distribution that a permutation test would not reject."""
-    spread = from_resamples(null)
-    return Estimate(observed, observed - spread.high, observed - spread.low)
+def from_permutations(observed: float, null: ArrayLike) -> PermutationTest:
+    """A permutation test of a statistic against its values on shuffled data. Ties count against."""
+    values = np.asarray(null, dtype=float)
+    spread, tie = from_resamples(values), 1e-12 * np.abs(np.nan_to_num(values)).max(initial=0)
+    # Written so that a shuffle on which the statistic is undefined counts against it too.
+    reaching = ~(values < observed - tie), ~(values > observed + tie)
+    p_greater, p_less = (float((1 + hits.sum()) / (1 + len(values))) for hits in reaching)
+    ends = observed - spread.high, observed - spread.low
+    return PermutationTest(observed, *ends, p_greater, p_less, len(values))
 
 
 def from_jackknife(observed: float, left_out: ArrayLike) -> Estimate:
     """From the statistic's values with each of several independent units left out in turn."""
     values = np.asarray(left_out, dtype=float)
+    if len(values) < 2 or not np.isfinite(values).all():
+        return unbounded(observed)
     reach = float(stdtrit(len(values) - 1, 1 - TAIL) * math.sqrt((len(values) - 1) * values.var()))
     return Estimate(observed, observed - reach, observed + reach)
 
@@ -86,6 +118,8 @@ def clustered_mean(values: ArrayLike, clusters: ArrayLike) -> Estimate:
     """The mean of values that are independent only between clusters, such as sources."""
     _, owner = np.unique(clusters, return_inverse=True)
     sums, sizes = np.bincount(owner, np.asarray(values, dtype=float)), np.bincount(owner)
+    if len(sums) < 2:
+        return unbounded(float(sums.sum() / sizes.sum()))
     left_out = (sums.sum() - sums) / (sizes.sum() - sizes)
     return from_jackknife(float(sums.sum() / sizes.sum()), left_out)
 
@@ -99,9 +133,76 @@ def widened(found: Estimate, reach: float) -> Estimate:
 def proportion(hits: ArrayLike) -> Estimate:
     """Wilson's interval, which stays wide at 0 and 1. A row is one trial, and may be a share."""
     values = np.asarray(hits, dtype=float)
+    if not len(values):
+        return unbounded(math.nan)
     share, pull = float(values.mean()), float(ndtri(1 - TAIL) ** 2 / len(values))
     reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return Estimate(share, *((share + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1)))
+
+
+def proportion_difference(first: ArrayLike, second: ArrayLike) -> Estimate:
+    """One proportion less an independent one, with Newcombe's interval from their Wilson ones."""
+    a, b = proportion(first), proportion(second)
+    difference = a.value - b.value
+    down, up = (
+        math.hypot(a.value - a.low, b.high - b.value),
+        math.hypot(a.high - a.value, b.value - b.low),
+    )
+    return Estimate(difference, difference - down, difference + up)
+
+
+def unit_mean(values: ArrayLike) -> Estimate:
+    """The mean of one value for each independent unit, such as a generator, with Student's t."""
+    return clustered_mean(values, np.arange(np.size(values)))
+
+
+def group_difference(first: ArrayLike, second: ArrayLike) -> Estimate:
+    """The mean of one group of independent units less that of another.
+
+    With a few units neither Student's nor Welch's interval is safe alone, so this is the wider. It
+    is unbounded if a group has one unit, or if the units can be grouped in under 20 ways.
+    """
+    groups = [np.asarray(group, dtype=float) for group in (first, second)]
+    difference, sizes = float(groups[0].mean() - groups[1].mean()), np.array([*map(len, groups)])
+    if sizes.min() < 2 or math.comb(sizes.sum(), sizes[0]) < FEWEST_GROUPINGS:
+        return unbounded(difference)
+    errors = np.array([group.var(ddof=1) for group in groups]) / sizes
+    reach = _pooled_reach(groups) * math.sqrt((1 / sizes).sum())
+    if errors.any():
+        freedom = errors.sum() ** 2 / (errors**2 / (sizes - 1)).sum()
+        reach = max(reach, float(stdtrit(freedom, 1 - TAIL) * math.sqrt(errors.sum())))
+    return Estimate(difference, difference - reach, difference + reach)
+
+
+def group_mean(group: ArrayLike, others: ArrayLike) -> Estimate:
+    """The mean of a group of independent units, with the wider of its own and the pooled spread.
+
+    Two units that agree by luck would otherwise give a narrow interval.
+    """
+    own, groups = unit_mean(group), [np.asarray(g, dtype=float) for g in (group, others)]
+    if len(groups[0]) < 2:
+        return own
+    reach = max(own.high - own.value, _pooled_reach(groups) / math.sqrt(len(groups[0])))
+    return Estimate(own.value, own.value - reach, own.value + reach)
+
+
+def least(estimates: Sequence[Estimate]) -> Estimate:
+    """The least of several quantities, such as a lead over each rival.
+
+    It is above a level only if all are, which needs no correction. It is below if any is, so the
+    upper ends are widened by Bonferroni's correction.
+    """
+    value, low, high = np.transpose([(e.value, e.low, e.high) for e in estimates])
+    widening = ndtri(1 - TAIL / len(estimates)) / ndtri(1 - TAIL)
+    ends = low.min(), (value + widening * (high - value)).min()
+    return Estimate(float(value.min()), *map(float, ends))
+
+
+def _pooled_reach(groups: Sequence[Floats]) -> float:
+    """Student's t times the standard deviation within the groups."""
+    freedom = sum(len(group) - 1 for group in groups)
+    squares = sum(len(group) * group.var() for group in groups)
+    return float(stdtrit(freedom, 1 - TAIL) * math.sqrt(squares / freedom))
 
 
 def _inflation(n_cells: int, n_folds: int) -> float:

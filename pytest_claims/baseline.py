@@ -28,7 +28,8 @@ def applicable(report: Report, studies: Iterable[Study]) -> dict[tuple[str, str]
 
 
 def is_known_failure(old: Claim, new: Claim) -> bool:
-    refuted_before = {check.name for check in old.checks if check.refuted}
+    # In format 1 a figure could miss without counting. That miss is known too.
+    refuted_before = {check.name for check in old.checks if replace(check, decides=True).refuted}
     return old.verdict == new.verdict == "fail" and all(
         check.name in refuted_before for check in new.checks if check.refuted
     )
@@ -38,8 +39,8 @@ def changes(old: Claim, new: Claim) -> list[str]:
     """What moved by more than the baseline's own tolerances allow."""
     found = [*changed_rules(old, new), *_changed_values(old, new)]
     # A verdict may tip over while every value stays within its tolerance.
-    outcomes = {(check.name, check.outcome) for check in old.checks}
-    turned = {check.kind for check in new.checks if (check.name, check.outcome) not in outcomes}
+    outcomes = {(check.name, check.outcome, check.decides) for check in old.checks}
+    turned = {c.kind for c in new.checks if (c.name, c.outcome, c.decides) not in outcomes}
     tipped = not found and turned and "assertion" not in turned
     if old.verdict != new.verdict and not tipped:
         found.insert(0, f"the verdict was {old.verdict} and is {new.verdict}")

@@ -6,23 +6,26 @@ import re
 import shlex
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, get_args
 
 import pytest
 
+from pytest_claims.expect import NotAsked, NotRun
 from pytest_claims.files import is_installed
-from pytest_claims.record import Claim, Study
+from pytest_claims.record import Claim, Grade, Study
 
 CLAIM = pytest.StashKey[Claim]()
 SHIPPED_FIXTURES = "pytest_claims.fixtures.plugin"
 
-_ARGUMENTS = ("source", "audit", "control_of", "null", "no_null")
+_ARGUMENTS = ("source", "audit", "grade", "control_of", "rival", "null", "no_null")
 _USAGE = '@pytest.mark.claim("study.name", source="...")'
 
 
 def declared_claim(item: pytest.Function, marker: pytest.Mark) -> Claim:
     """The claim before it has run. A faulty declaration is an error that names its line."""
     claim_id = marker.args[0] if marker.args else None
+    audit, control_of = bool(marker.kwargs.get("audit")), str(marker.kwargs.get("control_of", ""))
+    extension = item.get_closest_marker("extension") is not None
     claim = Claim(
         id=claim_id if claim_id and isinstance(claim_id, str) else item.originalname,
         subject=_subject(item),
@@ -30,8 +33,11 @@ def declared_claim(item: pytest.Function, marker: pytest.Mark) -> Claim:
         source=str(marker.kwargs.get("source", "")),
         file=item.nodeid.partition("::")[0],
         headline=item.get_closest_marker("headline") is not None,
-        audit=bool(marker.kwargs.get("audit", False)),
-        control_of=str(marker.kwargs.get("control_of", "")),
+        kind="audit" if audit else "control" if control_of or extension else "claim",
+        audit=audit,
+        control_of=control_of,
+        rival=str(marker.kwargs.get("rival", "")),
+        extension=extension,
         no_null=str(marker.kwargs.get("no_null", "")),
         verdict="not-run",
     )
@@ -42,6 +48,12 @@ def declared_claim(item: pytest.Function, marker: pytest.Mark) -> Claim:
         return faulty(claim, item, f"the marker has no argument {unknown[0]!r}{hint}")
     if not isinstance(marker.kwargs.get("no_null", ""), str):
         return faulty(claim, item, "no_null takes a sentence: why does no shuffle apply?")
+    grade = marker.kwargs.get("grade", "material")
+    if grade not in get_args(Grade) or ("grade" in marker.kwargs and not audit):
+        return faulty(claim, item, f"grade= is for an audit: {', '.join(get_args(Grade))}")
+    claim.grade = grade if audit else None
+    if claim.rival and not control_of:
+        return faulty(claim, item, "rival= is for a control: name its claim with control_of=")
     if not claim.statement:
         return faulty(claim, item, "a claim needs a docstring, which is its statement")
     return claim
@@ -60,8 +72,13 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return "".join(f". Did you mean {near!r}?" for near in get_close_matches(word, list(known), 1))
 
 
-def command_for(item: pytest.Function, claim: Claim, study: Study) -> str:
-    """What reruns this claim alone, from the folder of this run. It holds no absolute path."""
+def command_for(
+    item: pytest.Function, claim: Claim, study: Study, stop: NotRun | None = None
+) -> str:
+    """What reruns this claim alone, from the folder of this run. It holds no absolute path.
+
+    `stop` is what kept the claim from running, and may name the options that it needs.
+    """
     config, here = item.config, item.config.invocation_params.dir
     launched = SHIPPED_FIXTURES in config.option.plugins
     words = ["pytest-claims", "run"] if launched else ["pytest"]
@@ -70,7 +87,10 @@ def command_for(item: pytest.Function, claim: Claim, study: Study) -> str:
     elif not (launched and claim.file.startswith("claims/")):
         words.append(claim.file)
     words.append(f"--claims-only={claim.id}")
-    words += study.evidence.options if study.evidence and not claim.audit else ()
+    options = study.evidence.options if study.evidence and not claim.audit else ()
+    if stop and stop.options:
+        options = (*options, *stop.options) if isinstance(stop, NotAsked) else stop.options
+    words += dict.fromkeys(options)
     return shlex.join(words + ["--claims-falsify"] * config.getoption("--claims-falsify"))
 
 

@@ -3,24 +3,43 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, SupportsFloat, cast, get_args
+from typing import Any, cast, get_args
 
 import msgspec
+from msgspec.structs import replace
 
-from pytest_claims.formatting import Interval, number, span
-from pytest_claims.record import Cell, Check, Outcome, Plot, PlotKind, Table, Unit
+from pytest_claims.checks import figure_check, region_check
+from pytest_claims.formatting import span
+from pytest_claims.measurement import Interval, finite, unpack
+from pytest_claims.measurement import Measurement as Measurement
+from pytest_claims.record import Cell, Check, Plot, PlotKind, Table, Unit
+from pytest_claims.verdicts import Judgement, Limit, judge
 
 
 class NotRun(Exception):
-    """The evidence has nothing to test the claim on. The message says how to run it."""
+    """The evidence has nothing to test the claim on. The message says how to run it.
+
+    `options` select evidence that has. In the claim's command they replace those of this run.
+    """
+
+    def __init__(self, reason: object = "", *, options: Sequence[str] = ()) -> None:
+        super().__init__(reason)
+        self.options = tuple(options)
 
 
 class NotAsked(NotRun):
-    """The claim runs only on request. Its entry in a baseline is neither compared nor replaced."""
+    """The claim runs only on request. Its entry in a baseline is neither compared nor replaced.
+
+    `options` make the request, and are added to the claim's command.
+    """
 
 
 class Inconclusive(Exception):
-    """The data cannot tell."""
+    """The data cannot tell. `settle` is a sentence on what would, such as more of which unit."""
+
+    def __init__(self, reason: object = "", *, settle: str = "") -> None:
+        super().__init__(reason)
+        self.settle = settle
 
 
 class EvidenceError(Exception):
@@ -31,7 +50,6 @@ class Unavailable(EvidenceError):
     """Claim after claim would fail for the same reason, so the run stops at the first."""
 
 
-Measurement = Interval | SupportsFloat
 Content = Measurement | tuple[float, float] | str | None
 Row = Mapping[str, Content]
 
@@ -41,11 +59,16 @@ _UNIT_IN_NAME = re.compile(r"(.*?)(?: \[(%|pp|×)\])?", re.DOTALL)
 
 
 class Expect:
-    """Records checks. None of them raises: the verdict is reached when the test has ended."""
+    """Records checks. None of them raises: the verdict is reached when the test has ended.
 
-    def __init__(self, *, figures_decide: bool = False) -> None:
-        self.figures_decide = figures_decide
+    `own_data` says that the evidence is the source's own, and `over` names its units.
+    """
+
+    def __init__(self, *, own_data: bool = True, over: str = "observations") -> None:
+        self.own_data, self.over = own_data, over
         self.checks: list[Check] = []
+        self.limit: Limit | None = None
+        self.stated_scope = ""
         self.notes: list[str] = []
         self.data: dict[str, Any] = {}
         self.tables: dict[str, Table] = {}
@@ -61,9 +84,26 @@ class Expect:
         below: float | None = None,
         unit: Unit = "",
         drift: float | None = None,
+        over: str = "",
+        settle: str = "",
     ) -> None:
-        """Passes if the interval lies strictly inside the region, fails if it lies outside."""
-        self._add(_region_check("effect", sentence, measured, above, below, unit, drift))
+        """Check that an effect is there.
+
+        It passes if the interval lies strictly between `above` and `below`, and fails if it lies
+        outside. `over` names the units that the interval is over, if not the evidence's own. If the
+        check is inconclusive, `settle` replaces the estimate of how many more of them it needs.
+        """
+        __tracebackhide__ = True
+        check = region_check(
+            sentence,
+            measured,
+            above=above,
+            below=below,
+            unit=unit,
+            drift=drift,
+            over=over or self.over,
+        )
+        self._add(check, settle)
 
     def given(
         self,
@@ -74,9 +114,13 @@ class Expect:
         below: float | None = None,
         unit: Unit = "",
         drift: float | None = None,
+        over: str = "",
+        settle: str = "",
     ) -> None:
-        """A precondition, judged like an effect. Unless it passes, the claim is inconclusive."""
-        self._add(_region_check("precondition", sentence, measured, above, below, unit, drift))
+        """Check a precondition, like an effect. Unless it passes, the claim is inconclusive."""
+        __tracebackhide__ = True
+        self.effect(sentence, measured, above=above, below=below, unit=unit, drift=drift, over=over)
+        self._add(replace(self.checks.pop(), kind="precondition"), settle)
 
     def figure(
         self,
@@ -86,16 +130,21 @@ class Expect:
         printed: float | tuple[float, float],
         rel: float | None = None,
         abs: float | None = None,
+        incomparable: str = "",
         definitions: Iterable[float] = (),
         decides: bool = True,
         unit: Unit = "",
         drift: float | None = None,
+        over: str = "",
+        settle: str = "",
     ) -> None:
-        """Set the point value against the source's number or range, within `rel` or `abs`.
+        """Check the source's `printed` number or range, widened by the tolerance `rel` or `abs`.
 
-        Where the source's definition is unknown, `definitions` holds the values under the other
-        plausible ones. Any value in their range may then agree, and the figure never decides.
-        Nor does it with `decides=False`, for a value got by another method than the source's.
+        On the source's own data the value must lie within it. On other data the interval must reach
+        it. `incomparable` says why the two cannot be compared: the figure is then shown and does
+        not count, and its number must not stand in the claim's sentence. There are two short forms
+        of that. `definitions` holds the values under other plausible readings of a definition that
+        is unknown, and `decides=False` marks a value got by another method than the source's.
         """
         __tracebackhide__ = True
         if (rel is None) == (abs is None):
@@ -103,37 +152,47 @@ class Expect:
         first, last = printed if isinstance(printed, tuple) else (printed, printed)
         if not (-math.inf < first <= last < math.inf and (rel or abs or 0) >= 0):
             raise ValueError(f"figure {name!r} needs a finite, rising range and a tolerance >= 0")
+        if not isinstance(incomparable, str):
+            raise TypeError(f"incomparable= takes a sentence: why can {name!r} not be compared?")
         floor = first - (abs or 0) - (rel or 0) * math.fabs(first)
         ceiling = last + (abs or 0) + (rel or 0) * math.fabs(last)
 
-        value, low, high = _unpack(measured)
-        values = [value, *map(float, definitions)]
-        is_guess = len(values) > 1
-        if is_guess:
-            low, high = min(values), max(values)
-        outcome: Outcome = "consistent"
-        if any(map(math.isnan, values)):
-            outcome = "undefined"
-        elif min(values) > ceiling and not math.isclose(min(values), ceiling):
-            outcome = "larger"
-        elif max(values) < floor and not math.isclose(max(values), floor):
-            outcome = "smaller"
-        self._add(
-            Check(
-                name=name,
-                kind="figure",
-                value=_finite(value),
-                low=_finite(low),
-                high=_finite(high),
-                unit=unit,
-                expected=span(first, last, unit),
-                region=(_finite(floor), _finite(ceiling)),
-                printed=(float(first), float(last)),
-                outcome=outcome,
-                decides=self.figures_decide and decides and not is_guess,
-                drift=_drift(drift, value, low, high),
-            )
+        reasons = [incomparable]
+        if others := list(map(float, definitions)):
+            ends = span(min(others), max(others), unit)
+            reasons.append(f"its definition is a guess, and other plausible ones give {ends}")
+        if not decides:
+            reasons.append("it was got by another method than the source's")
+        check = figure_check(
+            name,
+            measured,
+            printed=(float(first), float(last)),
+            region=(floor, ceiling),
+            unit=unit,
+            drift=drift,
+            over=over or self.over,
+            own_data=self.own_data,
+            incomparable="; ".join(filter(None, reasons)),
         )
+        self._add(check, settle)
+
+    def cannot_refute(self, reason: str, *, settle: str) -> None:
+        """Say that this evidence can show the claim and cannot refute it.
+
+        What would fail is then inconclusive. `reason` follows "the data points the other way, but",
+        and `settle` is a sentence on the evidence that could refute it.
+        """
+        if self.limit and self.limit.reason != reason:
+            reason, settle = f"{self.limit.reason}, and {reason}", f"{self.limit.settle} {settle}"
+        self.limit = Limit(str(reason), str(settle))
+
+    def scope(self, words: str) -> None:
+        """Name the evidence behind this verdict, where it is narrower than the study's."""
+        self.stated_scope = str(words)
+
+    def judgement(self, *assertions: Check) -> Judgement:
+        """The verdict on the checks so far, and on any assertions of the test."""
+        return judge([*self.checks, *assertions], own_data=self.own_data, limit=self.limit)
 
     def note(self, sentence: str) -> None:
         """A sentence that stands beside the checks in the report."""
@@ -203,59 +262,17 @@ class Expect:
         self.record(**{name: sorted(set(items))})
         self.min_jaccard[name] = min_jaccard
 
-    def _add(self, check: Check) -> None:
+    def _add(self, check: Check, settle: str) -> None:
         __tracebackhide__ = True
         if check.unit not in get_args(Unit):
             raise ValueError(f"a unit is %, pp or ×, not {check.unit!r}")
         if any(check.name == other.name for other in self.checks):
             raise ValueError(f"two checks are named {check.name!r}; baselines match them by name")
-        self.checks.append(check)
-
-
-def _region_check(
-    kind: Literal["effect", "precondition"],
-    sentence: str,
-    measured: Measurement,
-    above: float | None,
-    below: float | None,
-    unit: Unit,
-    drift: float | None,
-) -> Check:
-    __tracebackhide__ = True
-    floor = -math.inf if above is None else above
-    ceiling = math.inf if below is None else below
-    if (above is None and below is None) or not floor < ceiling:
-        raise ValueError(f"{sentence!r} needs above=, below=, or both with above < below")
-    value, low, high = _unpack(measured)
-    start, end = value if low is None else low, value if high is None else high
-    if start > end:
-        raise ValueError(f"the interval of {sentence!r} runs backwards: {start} to {end}")
-
-    outcome: Outcome = "inconclusive"
-    if math.isfinite(value) and start <= end:
-        if (above is None or start > floor) and (below is None or end < ceiling):
-            outcome = "pass"
-        elif end <= floor or start >= ceiling:
-            outcome = "fail"
-    limits = {"above": above, "below": below}
-    return Check(
-        name=sentence,
-        kind=kind,
-        value=_finite(value),
-        low=_finite(low),
-        high=_finite(high),
-        unit=unit,
-        expected=" and ".join(f"{k} {number(v, unit)}" for k, v in limits.items() if v is not None),
-        region=(_finite(above), _finite(below)),
-        outcome=outcome,
-        drift=_drift(drift, value, low, high),
-    )
-
-
-def _unpack(measured: Measurement) -> tuple[float, float | None, float | None]:
-    if isinstance(measured, Interval):
-        return float(measured.value), float(measured.low), float(measured.high)
-    return float(measured), None, None
+        is_open = check.outcome in ("inconclusive", "undefined")
+        is_unmet = check.kind == "precondition" and check.outcome == "fail"
+        self.checks.append(
+            replace(check, settle=settle) if settle and (is_open or is_unmet) else check
+        )
 
 
 def _cell(content: Content) -> Cell:
@@ -263,21 +280,11 @@ def _cell(content: Content) -> Cell:
         return content
     if isinstance(content, tuple) and not isinstance(content, Interval):
         first, last = content
-        return None, _finite(first), _finite(last)
-    value, low, high = map(_finite, _unpack(content))
-    return (value, low, high) if isinstance(content, Interval) and value is not None else value
-
-
-def _finite(value: float | None) -> float | None:
-    return float(value) if value is not None and math.isfinite(value) else None
-
-
-def _drift(stated: float | None, value: float, low: float | None, high: float | None) -> float:
-    """By default a quarter of the interval's width, or 1% of a value that has none."""
-    if stated is not None:
-        return _finite(stated) or 0.0
-    width = None if low is None or high is None else _finite(high - low)
-    return width / 4 if width else _finite(0.01 * abs(value)) or 0.0
+        return None, finite(first), finite(last)
+    value, ends = unpack(content)
+    if ends is None or finite(value) is None:
+        return finite(value)
+    return value, finite(ends[0]), finite(ends[1])
 
 
 def _from_array(value: Any) -> Any:

@@ -59,12 +59,17 @@ class Null:
         return cast(T, np.asarray(values)[order])
 
 
+def n_passes(shuffles: Sequence[Verdict]) -> int:
+    """How many shuffles showed the effect. One that differs shows it too, at another size."""
+    return sum(verdict in ("pass", "differs") for verdict in shuffles)
+
+
 def is_exposed(shuffles: Sequence[Verdict]) -> bool:
-    return shuffles.count("pass") >= EXPOSING_PASSES
+    return n_passes(shuffles) >= EXPOSING_PASSES
 
 
 def is_settled(shuffles: Sequence[Verdict]) -> bool:
-    return bool(shuffles) and (shuffles[0] != "pass" or is_exposed(shuffles))
+    return bool(shuffles) and (not n_passes(shuffles[:1]) or is_exposed(shuffles))
 
 
 def draw_of(item: pytest.Item) -> int:

@@ -1,21 +1,9 @@
 """Numbers as the report prints them."""
 
 import math
-from typing import Protocol, runtime_checkable
 
+from pytest_claims.measurement import Interval, Permutations, unpack
 from pytest_claims.record import Cell, Check, Unit
-
-
-@runtime_checkable
-class Interval(Protocol):
-    """A point value with its 90% interval."""
-
-    @property
-    def value(self) -> float: ...
-    @property
-    def low(self) -> float: ...
-    @property
-    def high(self) -> float: ...
 
 
 def number(value: float | None, unit: Unit = "") -> str:
@@ -27,11 +15,24 @@ def number(value: float | None, unit: Unit = "") -> str:
     return digits + (" pp" if unit == "pp" else unit)
 
 
-def estimate(measured: Interval | Check, unit: Unit = "") -> str:
+def estimate(found: Interval | Permutations, unit: Unit = "") -> str:
     """The value, with its interval in brackets unless that is absent or wholly unbounded."""
-    if measured.value is None:
+    value, ends = unpack(found)
+    return cell((value, *ends) if ends else value, unit)
+
+
+def measured(check: Check) -> str:
+    """A check's value with its interval or its p-value, or with word that it has neither."""
+    if check.kind == "assertion":
+        return ""
+    if check.value is None:
         return "undefined"
-    return cell((measured.value, measured.low, measured.high), unit)
+    if check.low is not None or check.high is not None:
+        return cell((check.value, check.low, check.high), check.unit)
+    if check.p is not None:
+        return f"{number(check.value, check.unit)} (p = {check.p:.2g})"
+    lack = "unbounded interval" if check.has_interval else "no interval"
+    return f"{number(check.value, check.unit)} ({lack})"
 
 
 def cell(content: Cell, unit: Unit = "") -> str:

@@ -8,7 +8,7 @@ import pytest
 from pytest_claims.record import Study
 
 
-@pytest.hookspec(historic=True)
+@pytest.hookspec
 def pytest_claims_studies(config: pytest.Config) -> Sequence[Study] | None:
     """Declare studies, each with the evidence that this run tests it on."""
 

@@ -1,13 +1,13 @@
 """Reaches each claim's verdict where its test runs, and gives the test the matching outcome."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import pytest
 
-from pytest_claims import baseline, falsify, junit, verdicts
+from pytest_claims import baseline, falsify, junit
 from pytest_claims.declaration import (
     CLAIM,
     command_for,
@@ -22,6 +22,7 @@ from pytest_claims.folder import is_dry, report_folder, set_aside
 from pytest_claims.journal import Journal
 from pytest_claims.raised import counterexample, failed_assertion, users_line, without_folders
 from pytest_claims.record import Check, Claim, RecordError, Report, Stage, Study, read_report
+from pytest_claims.studies import Studies
 
 EXPECT = pytest.StashKey[Expect]()
 
@@ -41,7 +42,9 @@ class Judge:
         self, config: pytest.Config, journal: Journal, falsifier: falsify.Falsifier | None
     ) -> None:
         self.config, self.journal, self.falsifier = config, journal, falsifier
-        self.studies: dict[str, Study] = {}
+        self.studies = Studies(config)
+        self.has_started = False
+        self.collected: set[Path] = set()
         self.baseline_path: Path | None = None
         self.baseline: Report | None = None
         self.recorded: dict[tuple[str, str], Claim] = {}
@@ -50,10 +53,10 @@ class Judge:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         config = self.config
-        config.hook.pytest_claims_studies.call_historic(self._declare, {"config": config})
+        self.studies.ask_new_plugins()
+        self.has_started, studies = True, list(self.studies.by_id.values())
         named = "none" if self.falsifier else config.getoption("claims_baseline")
         if named is None:
-            studies = list(self.studies.values())
             self.baseline_path = config.hook.pytest_claims_baseline(config=config, studies=studies)
         elif named != "none":
             self.baseline_path = typed_path(config, named)
@@ -62,17 +65,16 @@ class Judge:
             self.recorded = {claim.key: claim for claim in self.baseline.claims if claim.asked}
             self._refuse_other_evidence()
         if named != "none" and (path := config.hook.pytest_claims_fallback(config=config)):
-            self.fallback = baseline.applicable(_read_baseline(path), self.studies.values())
+            self.fallback = baseline.applicable(_read_baseline(path), studies)
 
-    def _declare(self, studies: Sequence[Study]) -> None:
-        for study in studies:
-            if self.studies.setdefault(study.id, study) != study:
-                raise pytest.UsageError(f"the study {study.id!r} is declared twice")
-        self._refuse_other_evidence()
+    def pytest_plugin_registered(self) -> None:
+        if self.has_started:
+            self.studies.ask_new_plugins()
+            self._refuse_other_evidence()
 
     def _refuse_other_evidence(self) -> None:
         if self.baseline and (
-            why := baseline.evidence_conflict(self.baseline, self.studies.values())
+            why := baseline.evidence_conflict(self.baseline, self.studies.by_id.values())
         ):
             raise pytest.UsageError(f"--claims-baseline: {why}")
 
@@ -89,8 +91,23 @@ class Judge:
                     faulty(claim, item, f"the id {claim.id!r} is already used at {place_of(owner)}")
                 study = self._study(claim)
                 claim.command = command_for(item, claim, study)
-                own_data = bool(study.evidence and study.evidence.own and not self.falsifier)
-                item.stash[EXPECT] = Expect(figures_decide=claim.audit or own_data)
+                item.stash[EXPECT] = self._expect(claim, study)
+        # These select within a file, so the other claims of that file are never seen.
+        if not (self.config.getoption("lf", False) or any("::" in arg for arg in self.config.args)):
+            used = {item.stash[CLAIM].study for item in items if CLAIM in item.stash}
+            self.studies.require_used(used, self.collected)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.passed:
+            self.collected.add(self.config.rootpath / report.fspath)
+
+    def _expect(self, claim: Claim, study: Study) -> Expect:
+        """Where no evidence is declared, the data is taken to be the author's own."""
+        evidence = study.evidence
+        if claim.audit or evidence is None:
+            return Expect(own_data=not claim.extension)
+        claim.scope = evidence.scope or f"on {evidence.name}"
+        return Expect(own_data=evidence.own and not claim.extension, over=evidence.over)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """Here and not in the recorder, which under xdist knows of no claim until one has run."""
@@ -114,6 +131,8 @@ class Judge:
             return report
         claim = item.stash[CLAIM]
         _reach_verdict(claim, item, call)
+        if call.excinfo and isinstance(stop := call.excinfo.value, NotRun):
+            claim.command = command_for(item, claim, self._study(claim), stop)
         old = self.recorded.get(claim.key) or self.fallback.get(claim.key)
         if old and claim.asked and claim.verdict != "error":
             claim.known = baseline.is_known_failure(old, claim)
@@ -131,7 +150,7 @@ class Judge:
         return report
 
     def _study(self, claim: Claim) -> Study:
-        return self.studies.get(claim.study) or Study(id=claim.study)
+        return self.studies.by_id.get(claim.study) or Study(id=claim.study)
 
     def _set_outcome(
         self,
@@ -143,6 +162,7 @@ class Judge:
         report.__dict__.pop("wasxfail", None)
         strict = self.config.getoption("claims_strict")
         message = f"{claim.verdict}: {claim.reason}" if claim.reason else claim.verdict
+        message += f". To settle it: {claim.settle}" if claim.settle else ""
         shuffles = self.falsifier.note(item) if self.falsifier else []
         if self.falsifier and claim.verdict not in ("error", "not-run"):
             report.outcome, report.longrepr = "passed", None
@@ -155,7 +175,7 @@ class Judge:
             claim.changes
             or claim.verdict == "error"
             or (claim.verdict == "fail" and not claim.known)
-            or (claim.verdict in ("fail", "inconclusive") and strict)
+            or (claim.verdict in ("differs", "fail", "inconclusive") and strict)
         ):
             report.outcome = "failed"
             explained = (EvidenceError, Inconclusive, NotRun, pytest.skip.Exception)
@@ -169,6 +189,8 @@ class Judge:
             report.longrepr = (str(item.path), (item.location[1] or 0) + 1, message)
             if claim.known:
                 report.wasxfail = f"known failure: {claim.reason}"
+            elif claim.verdict == "differs":
+                report.wasxfail = message
 
 
 def _read_baseline(path: Path) -> Report:
@@ -180,27 +202,36 @@ def _read_baseline(path: Path) -> Report:
 
 def _reach_verdict(claim: Claim, item: pytest.Function, call: pytest.CallInfo[None]) -> None:
     expect, raised = item.stash[EXPECT], call.excinfo
-    checks = list(expect.checks)
+    claim.scope = expect.stated_scope or claim.scope
     claim.notes, claim.data, claim.min_jaccard = expect.notes, expect.data, expect.min_jaccard
     claim.tables, claim.plots = list(expect.tables.values()), list(expect.plots.values())
     claim.counterexample = without_folders(counterexample(raised.value)) if raised else ""
     failed = failed_assertion(item, raised.value) if raised and call.when == "call" else None
+    assertions = []
     if failed or (raised is None and has_assertion(item)):
         name = failed or "its assertions"
-        checks.append(Check(name=name, kind="assertion", outcome="fail" if failed else "pass"))
-    claim.verdict, claim.reason, claim.checks = verdicts.judge(checks)
+        assertions.append(Check(name=name, kind="assertion", outcome="fail" if failed else "pass"))
+    found = expect.judgement(*assertions)
+    claim.verdict, claim.checks = found.verdict, found.checks
+    claim.reason, claim.settle = found.reason, found.settle
 
     if raised is None or failed:
-        if not checks:
+        if not claim.checks:
             faulty(claim, item, "this claim checks nothing: use `expect` or `assert` in its body")
     elif call.when != "teardown" and raised.errisinstance(
         (Inconclusive, NotRun, pytest.skip.Exception)
     ):
-        if claim.verdict != "fail":  # stopping later does not take back a refutation
+        # Stopping later does not take back a refutation. On other data a figure that missed is
+        # none, since the effect may not have been checked yet.
+        is_refuted = any(
+            c.refuted and (c.kind != "figure" or expect.own_data) for c in claim.checks
+        )
+        if not (claim.verdict == "fail" and is_refuted):
+            claim.settle = getattr(raised.value, "settle", "")
             claim.verdict = "inconclusive" if raised.errisinstance(Inconclusive) else "not-run"
             claim.reason, claim.asked = str(raised.value), not raised.errisinstance(NotAsked)
     else:
         claim.verdict, claim.known, claim.changes = "error", False, []
-        claim.reason = str(raised.value)
+        claim.reason, claim.settle = str(raised.value), ""
         if not raised.errisinstance(EvidenceError):
             claim.reason = f"{users_line(item, raised)}{raised.typename}: {claim.reason}"

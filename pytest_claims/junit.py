@@ -10,8 +10,13 @@ def properties(claim: Claim) -> Iterator[tuple[str, object]]:
     yield "claim", claim.id
     if claim.subject:
         yield "subject", claim.subject
+    yield "kind", claim.kind
     yield "verdict", claim.verdict
+    if claim.scope:
+        yield "scope", printable(claim.scope)
     for check in claim.checks:
-        for field in ("value", "low", "high", "expected", "outcome"):
+        for field in ("value", "low", "high", "p", "expected", "outcome"):
             if (value := getattr(check, field)) not in (None, ""):
                 yield f"{printable(check.name)}: {field}", value
+        if check.kind != "assertion" and not check.has_interval:
+            yield f"{printable(check.name)}: interval", "none"

@@ -33,7 +33,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--claims-strict",
         action="store_true",
-        help="fail the run on every failed or inconclusive claim, known or not",
+        help="fail the run on every claim that fails, differs or is inconclusive, known or not",
     )
     group.addoption("--claims-only", metavar="ID,ID", help="run only the claims with these ids")
     group.addoption("--claims-list", action="store_true", help="show the claims, and run nothing")
@@ -74,6 +74,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "claim(id, source='', ...): a claim of a study")
     config.addinivalue_line("markers", "headline: one of a study's main claims")
+    config.addinivalue_line("markers", "extension: a claim in a model that its source never used")
     capture = config.pluginmanager.getplugin("capturemanager")
     chosen = settings.Settings(
         cache=named_path(config, "--claims-cache"),

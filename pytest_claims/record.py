@@ -5,11 +5,16 @@ from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
-FORMAT = 1
+FORMAT = 2
 
-Verdict = Literal["pass", "fail", "inconclusive", "not-run", "error"]
-Outcome = Literal["pass", "fail", "inconclusive", "consistent", "larger", "smaller", "undefined"]
+Verdict = Literal["pass", "differs", "fail", "inconclusive", "not-run", "error"]
+Outcome = Literal[
+    "pass", "fail", "inconclusive", "consistent", "larger", "smaller", "undefined", "incomparable"
+]
+Kind = Literal["claim", "control", "audit"]
+Grade = Literal["material", "erratum", "wording"]
 Unit = Literal["", "%", "pp", "×"]
 PlotKind = Literal["line", "bar", "scatter", "heatmap"]
 Cell = str | float | tuple[float | None, float | None, float | None] | None
@@ -23,8 +28,9 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """What a study was tested on in this run.
 
     `key` identifies the data: a baseline applies only where the keys agree. `own` says that data,
-    model and protocol are the source's own, in which case figures decide verdicts. `options` are
-    those that a command needs to run on it again.
+    model and protocol are the source's own, in which case a figure that is off fails its claim.
+    `options` are those that a command needs to run on it again. `scope` stands beside each verdict,
+    as in "in six small generators". `over` names what more data would be more of, such as "texts".
     """
 
     name: str
@@ -34,12 +40,18 @@ class Evidence(Struct, frozen=True, kw_only=True):
     limits: str = ""
     own: bool = False
     options: tuple[str, ...] = ()
+    scope: str = ""
+    over: str = "observations"
 
 
 class Study(Struct, frozen=True, kw_only=True):
-    """A source. Its claims are those whose ids start with `id` and a full stop."""
+    """A source. Its claims are those whose ids start with `id` and a full stop.
+
+    `title` is its short name, for a reader who does not know the id.
+    """
 
     id: str
+    title: str = ""
     citation: str = ""
     own_data: str = ""
     evidence: Evidence | None = None
@@ -48,18 +60,26 @@ class Study(Struct, frozen=True, kw_only=True):
 
 
 class Check(Struct, frozen=True, kw_only=True):
-    """One judged value. Numbers that are not finite are stored as None."""
+    """One judged value. Numbers that are not finite are stored as None.
+
+    A value has an interval, or the p-value of a permutation test, or neither. `reason` says why the
+    outcome is inconclusive, undefined or incomparable, and `settle` what would decide it.
+    """
 
     name: str
     kind: Literal["effect", "figure", "precondition", "assertion"]
     value: float | None = None
     low: float | None = None
     high: float | None = None
+    has_interval: bool = False
+    p: float | None = None
     unit: Unit = ""
     expected: str = ""
     region: tuple[float | None, float | None] = (None, None)
     printed: tuple[float, float] | None = None
     outcome: Outcome
+    reason: str = ""
+    settle: str = ""
     decides: bool = True
     drift: float = 0.0
 
@@ -91,7 +111,7 @@ class Plot(Struct, frozen=True, kw_only=True):
 
 
 class Claim(Struct, kw_only=True):
-    """One claim on one subject."""
+    """One claim on one subject. An extension is a result in a model that the source never used."""
 
     id: str
     subject: str | None = None
@@ -99,12 +119,18 @@ class Claim(Struct, kw_only=True):
     source: str = ""
     file: str = ""
     command: str = ""
+    kind: Kind = "claim"
     control_of: str = ""
+    rival: str = ""
+    extension: bool = False
+    grade: Grade | None = None
     no_null: str = ""
     headline: bool = False
     audit: bool = False
     verdict: Verdict
+    scope: str = ""
     reason: str | None = None
+    settle: str = ""
     asked: bool = True
     checks: list[Check] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -180,11 +206,23 @@ def read_report(path: Path) -> Report:
     try:
         text = path.read_text("utf-8-sig")
         found = msgspec.json.decode(text, type=_Versioned).format
-        if found != FORMAT:
+        if found not in range(1, FORMAT + 1):
             raise RecordError(
-                f"{path} has format {found}, and this release reads format {FORMAT}. "
+                f"{path} has format {found}, and this release reads up to format {FORMAT}. "
                 "Upgrade pytest-claims."
             )
-        return msgspec.json.decode(text, type=Report)
+        report = msgspec.json.decode(text, type=Report)
+        return _from_format_1(report) if found == 1 else report
     except (OSError, UnicodeError, msgspec.DecodeError) as error:
         raise RecordError(f"{path} is not a readable report: {error}") from error
+
+
+def _from_format_1(report: Report) -> Report:
+    """Fill in what format 1 left implicit. Its verdicts stay as they were reached."""
+    for claim in report.claims:
+        claim.kind = "audit" if claim.audit else "control" if claim.control_of else "claim"
+        claim.checks = [
+            replace(check, has_interval=check.low is not None or check.high is not None)
+            for check in claim.checks
+        ]
+    return replace(report, format=FORMAT)

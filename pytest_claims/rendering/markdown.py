@@ -4,10 +4,9 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_claims.formatting import cell
+from pytest_claims.formatting import cell, measured
 from pytest_claims.record import Claim, Report, Study
 from pytest_claims.rendering import summary
-from pytest_claims.verdicts import measured
 
 _MOST_ROWS_UNFOLDED = 24
 

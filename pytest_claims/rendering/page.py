@@ -8,16 +8,22 @@ from urllib.parse import quote
 import jinja2
 from msgspec.structs import replace
 
-from pytest_claims import verdicts
 from pytest_claims.expect import SUBJECT
-from pytest_claims.formatting import cell
+from pytest_claims.formatting import cell, measured
 from pytest_claims.record import Check, Claim, Plot, Report, Verdict
 from pytest_claims.rendering import strips, summary
 from pytest_claims.rendering.spreadsheet import to_csv
 from pytest_claims.rendering.summary import Finding, Joined
 
 # Verdicts are told apart by word and sign, and by colour only on top of that.
-_SIGNS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "not-run": "–", "error": "!"}
+_SIGNS = {
+    "pass": "✓",
+    "differs": "≈",
+    "fail": "✗",
+    "inconclusive": "?",
+    "not-run": "–",
+    "error": "!",
+}
 
 
 def render(report: Report) -> str:
@@ -46,7 +52,7 @@ def render(report: Report) -> str:
         strips=strips,
         signs=_SIGNS,
         verdict_names=get_args(Verdict),
-        measured=verdicts.measured,
+        measured=measured,
         cell=cell,
         anchor=lambda finding: "claim-" + quote(finding.first.id, safe=""),
         checks_by_name=_checks_by_name,

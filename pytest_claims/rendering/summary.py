@@ -41,7 +41,7 @@ class Finding:
 
     @property
     def verdict(self) -> Verdict:
-        return verdicts.overall(result.verdict for result in self.results)
+        return verdicts.shared(result.verdict for result in self.results) or self.first.verdict
 
     @property
     def counts(self) -> str:

@@ -1,0 +1,65 @@
+"""The studies that plugins and conftest.py files declare, and the check that each has a claim."""
+
+import os
+from collections.abc import Collection, Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+
+import pytest
+
+from pytest_claims.declaration import SHIPPED_FIXTURES, did_you_mean
+from pytest_claims.files import is_installed
+from pytest_claims.record import Study
+
+
+class Studies:
+    """The declared studies by id. Some conftest.py files are loaded only during collection."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.by_id: dict[str, Study] = {}
+        self._folders: dict[str, Path] = {}
+        self._asked: set[str] = set()
+
+    def ask_new_plugins(self) -> None:
+        """Each plugin is called by itself, to learn under which folder its claims should lie."""
+        for hook in reversed(self.config.hook.pytest_claims_studies.get_hookimpls()):
+            if hook.plugin_name in self._asked:
+                continue
+            self._asked.add(hook.plugin_name)
+            declared = hook.function(*(self.config for _ in hook.argnames))
+            for study in declared or ():  # type: ignore[attr-defined]
+                if self.by_id.setdefault(study.id, study) != study:
+                    raise pytest.UsageError(f"the study {study.id!r} is declared twice")
+                if folder := self._folder_of(hook.plugin):
+                    self._folders[study.id] = folder
+
+    def require_used(self, used: Collection[str], collected: Collection[Path]) -> None:
+        """Refuse a study that is not among `used`, unless its claims may be in a file left out.
+
+        A mistyped id would otherwise judge the claims without their study's evidence.
+        """
+        for study_id, folder in self._folders.items():
+            if study_id not in used and all(file in collected for file in self._test_files(folder)):
+                raise pytest.UsageError(
+                    f"the study {study_id!r} is declared, and no claim's id starts with "
+                    f"'{study_id}.'{did_you_mean(study_id, used) or '.'}"
+                )
+
+    def _folder_of(self, plugin: object) -> Path | None:
+        """None for an installed plugin, which declares its studies in runs that do not use them."""
+        file = getattr(plugin, "__file__", None)
+        is_shipped = getattr(plugin, "__name__", "").startswith(SHIPPED_FIXTURES.rpartition(".")[0])
+        if file is None or is_shipped or is_installed(Path(file)):
+            return None
+        return Path(file).parent if Path(file).name == "conftest.py" else self.config.rootpath
+
+    def _test_files(self, folder: Path) -> Iterator[Path]:
+        wanted, skipped = (self.config.getini(name) for name in ("python_files", "norecursedirs"))
+        for parent, folders, files in os.walk(folder):
+            if "pyvenv.cfg" in files:
+                folders.clear()
+            folders[:] = [name for name in folders if not any(fnmatch(name, p) for p in skipped)]
+            yield from (
+                Path(parent, name) for name in files if any(fnmatch(name, p) for p in wanted)
+            )
