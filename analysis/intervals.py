@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtrit
+from scipy.special import betaincinv, stdtrit
 
 from pytest_claims.analysis.arrays import Floats
 
 TAIL = 0.05
 FEWEST_RESAMPLES = 19  # with fewer, the 5th percentile lies beyond the least of them
 FEWEST_GROUPINGS = 20  # with fewer, even the most extreme one has a chance of over 5%
+
+_LEAST_FREEDOM = 4  # an estimate does not say how many units it is from, so `least` allows for five
 
 
 @dataclass(frozen=True)
@@ -131,17 +133,23 @@ def widened(found: Estimate, reach: float) -> Estimate:
 
 
 def proportion(hits: ArrayLike) -> Estimate:
-    """Wilson's interval, which stays wide at 0 and 1. A row is one trial, and may be a share."""
+    """The share of hits, with Clopper and Pearson's interval. A row is a trial, and may be a share.
+
+    Each end errs at most 5% of the time at any size. Wilson's narrower interval does so only on
+    average: with five trials and a true share of 4%, its lower end is too high 18% of the time.
+    """
     values = np.asarray(hits, dtype=float)
     if not len(values):
         return unbounded(math.nan)
-    share, pull = float(values.mean()), float(ndtri(1 - TAIL) ** 2 / len(values))
-    reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return Estimate(share, *((share + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1)))
+    share = float(values.mean())
+    n_hits, n_misses = share * len(values), (1 - share) * len(values)
+    low = betaincinv(n_hits, n_misses + 1, TAIL) if n_hits else 0
+    high = betaincinv(n_hits + 1, n_misses, 1 - TAIL) if n_misses else 1
+    return Estimate(share, float(low), float(high))
 
 
 def proportion_difference(first: ArrayLike, second: ArrayLike) -> Estimate:
-    """One proportion less an independent one, with Newcombe's interval from their Wilson ones."""
+    """One proportion less an independent one, with their intervals combined as by Newcombe."""
     a, b = proportion(first), proportion(second)
     difference = a.value - b.value
     down, up = (
@@ -190,10 +198,12 @@ def least(estimates: Sequence[Estimate]) -> Estimate:
     """The least of several quantities, such as a lead over each rival.
 
     It is above a level only if all are, which needs no correction. It is below if any is, so the
-    upper ends are widened by Bonferroni's correction.
+    upper ends are widened by Bonferroni's correction, which holds for estimates from five units on.
     """
     value, low, high = np.transpose([(e.value, e.low, e.high) for e in estimates])
-    widening = ndtri(1 - TAIL / len(estimates)) / ndtri(1 - TAIL)
+    widening = stdtrit(_LEAST_FREEDOM, 1 - TAIL / len(estimates)) / stdtrit(
+        _LEAST_FREEDOM, 1 - TAIL
+    )
     ends = low.min(), (value + widening * (high - value)).min()
     return Estimate(float(value.min()), *map(float, ends))
 
