@@ -22,21 +22,22 @@ from pytest_claims.claims.neurons import (
     test_headline,
     test_held_out,
     test_interventions,
+    test_layers,
     test_probes,
+    test_rivals,
     test_robustness,
 )
 from pytest_claims.fixtures.neurons.corpus import HUMAN
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import Side
 from pytest_claims.fixtures.neurons.nulls import shuffled
-from pytest_claims.verdicts import judge
 
 TUNED, BASE, OTHER_FAMILY = "smollm2-360m-instruct", "smollm2-360m", "gpt2-124m"
 SIZES = {"200": (100, 100), "600": (300, 300), "2,000": (1000, 1000), "300+600": (300, 600)}
 
 
 def passes(claim: Callable[..., None], experiments: Experiments, subject: str = TUNED) -> bool:
-    expect = Expect()
+    expect = Expect(own_data=False)
     fixtures: dict[str, object] = {
         "experiments": experiments,
         "expect": expect,
@@ -45,7 +46,7 @@ def passes(claim: Callable[..., None], experiments: Experiments, subject: str = 
     fixtures |= {"sides": Side.all(experiments, None, expect), "family": "gpt2"}
     with suppress(NotRun, Inconclusive):
         claim(*(fixtures.get(name, subject) for name in inspect.signature(claim).parameters))
-        return judge(expect.checks)[0] == "pass"
+        return expect.judgement().verdict in ("pass", "differs")
     return False
 
 
@@ -72,24 +73,18 @@ def headline_trial(nulls: Nulls) -> Iterator[tuple[str, bool]]:
     found = null.detection(TUNED)
     yield "flip-ratio without its precondition", found.patching.net_excess.low > 0
     yield "the precondition alone", found.accuracy.full.low > 0.5
-    null = nulls.of("generators", TUNED, BASE)
-    yield "test_layer_12, generators shuffled", passes(test_headline.test_layer_12, null)
+    yield "test_stable_set_random", passes(test_rivals.test_stable_set_random, null)
+    yield "test_logo_random", passes(test_rivals.test_logo_random, null)
 
 
 def other_trial(nulls: Nulls) -> Iterator[tuple[str, bool]]:
     claim: Callable[..., None]
     null = nulls.of("labels", TUNED, BASE, OTHER_FAMILY)
     modules = (test_probes, test_interventions, test_diagnostics, test_generators, test_held_out)
-    for claim in (*claims_of(*modules), test_robustness.test_released_neurons):
+    for claim in (*claims_of(*modules, test_layers), test_robustness.test_released_neurons):
         yield f"{claim.__name__}, labels shuffled", passes(claim, null)
-    null = nulls.of("generators", TUNED, BASE, OTHER_FAMILY)
-    for claim in (
-        test_generators.test_generator_overlap,
-        test_generators.test_overlap_blocks,
-        test_generators.test_gap_by_regime,
-        test_generators.test_cav_by_regime,
-        test_interventions.test_boundary,
-    ):
+    null = nulls.of("generators", *nulls.real.corpus.generators)
+    for claim in (test_generators.test_generator_overlap, test_interventions.test_boundary):
         yield f"{claim.__name__}, generators shuffled", passes(claim, null)
     yield (
         "test_domains, domains shuffled",

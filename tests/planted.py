@@ -9,6 +9,8 @@ import pandas as pd
 from pytest_claims.fixtures.neurons.corpus import read_corpus
 
 GENERATORS = {"a-base": ("a", False), "a-chat": ("a", True), "b-base": ("b", False)}
+# The fewest generators that can tell a difference between regimes from one between generators.
+THREE_PAIRS = {f"{f}-{r}": (f, r == "chat") for f in "abc" for r in ("base", "chat")}
 
 
 @dataclass
@@ -45,10 +47,10 @@ class PlantedEncoder:
         return row.reshape(12, -1)
 
 
-def corpus_rows(n_human, n_machine=None, tag=0):
-    counts = {"human": n_human} | dict.fromkeys(GENERATORS, n_machine or n_human)
+def corpus_rows(n_human, n_machine=None, tag=0, generators=GENERATORS):
+    counts = {"human": n_human} | dict.fromkeys(generators, n_machine or n_human)
     rows = [
-        (f"{model} text {i} of {tag}", model, f"d{i % 2}", i, *GENERATORS.get(model, ("", "")))
+        (f"{model} text {i} of {tag}", model, f"d{i % 2}", i, *generators.get(model, ("", "")))
         for model, n in counts.items()
         for i in range(n)
     ]

@@ -1,12 +1,13 @@
 """Each of the paper's analyses against plain scikit-learn and SciPy, on small data."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import optimize, stats
 from scipy.spatial.distance import cosine, jaccard
 from sklearn import metrics
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -152,8 +153,26 @@ def test_flips_by_domain_and_the_example(sample, cells, peers):
 def test_the_spread_over_domains_is_not_made_by_noise():
     rng = np.random.default_rng(0)
     noise = [rng.normal(size=(15, 6)) for _ in range(200)]
-    assert np.mean([breakdown.ByDomain([*range(6)], r).spread.low > 0 for r in noise]) <= 0.05
-    assert breakdown.ByDomain([*range(6)], noise[0] + 3 * np.eye(6)[2]).spread.low > 0
+    assert np.mean([breakdown.spread(r).low > 0 for r in noise]) <= 0.05
+    assert breakdown.spread(noise[0] + 3 * np.eye(6)[2]).low > 0
+
+
+def test_an_offset_that_puts_all_texts_in_one_class_is_no_loss_of_accuracy(sample, cells):
+    cell, neurons = cells[0], cells[0].selection.features
+    scores = cell.scores.copy()
+    scores[cell.train > 0] += 1000
+    usual = ablation.complement_drop(sample.X, cell, neurons)
+    assert ablation.complement_drop(sample.X, replace(cell, scores=scores), neurons) == usual
+    as_released = replace(cell, scores=scores, protocol="authors")
+    assert ablation.complement_drop(sample.X, as_released, neurons) > usual + 0.1
+
+
+def refitted(peer, X, y, cell):
+    """The change of intercept with the least log-loss, with equal weight on either class."""
+    X, y = X[cell.train > 0], y[cell.train > 0]
+    scores, weights = peer.decision_function(X), 1 / np.bincount(y)[y.astype(int)]
+    signs = np.where(y, -1, 1)
+    return optimize.minimize_scalar(lambda b: weights @ np.logaddexp(0, signs * (scores + b))).x
 
 
 def test_ablation_equals_overwriting_columns(sample, cells, peers):
@@ -164,10 +183,10 @@ def test_ablation_equals_overwriting_columns(sample, cells, peers):
         mean = sample.X[cell.train > 0].mean(axis=0, dtype=float)
         for k, top in {"5": cell.selection.features[:5], "full": cell.selection.features}.items():
             masks = [np.isin(range(120), s) for s in (top, *patching.random_sets(120, len(top)))]
-            lost = [
-                balanced(peer, X, y) - balanced(peer, np.where(m, mean, X), y)
-                for m in (~masks[0], *masks)
-            ]
+            lost = [balanced(peer, X, y) - balanced(peer, np.where(m, mean, X), y) for m in masks]
+            intercept = refitted(peer, np.where(masks[0], sample.X, mean), sample.labels, cell)
+            kept = peer.decision_function(np.where(masks[0], X, mean)) + intercept > 0
+            lost.insert(0, balanced(peer, X, y) - metrics.balanced_accuracy_score(y, kept))
             ours = sweep[k].complement[i], sweep[k].selected[i], sweep[k].random[i]
             np.testing.assert_allclose(ours, [*lost[:2], np.mean(lost[2:])], atol=1e-3)
 

@@ -1,5 +1,6 @@
-"""The headline claims, on planted truth, on null data and on the authors' own numbers."""
+"""The headline claims and their rivals, on planted truth, null data and the authors' numbers."""
 
+import zlib
 from types import SimpleNamespace as Stub
 from unittest.mock import Mock
 
@@ -8,48 +9,124 @@ import pytest
 
 from pytest_claims import Expect, NotRun
 from pytest_claims.analysis.intervals import Estimate
-from pytest_claims.analysis.neurons import splits
 from pytest_claims.analysis.neurons.metrics import Accuracy
 from pytest_claims.analysis.neurons.patching import Patching
 from pytest_claims.claims.neurons import test_headline as headline
+from pytest_claims.claims.neurons import test_layers
+from pytest_claims.claims.neurons import test_rivals as rivals
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.corpus import RAID_GENERATORS, Generator, twins_among
-from pytest_claims.fixtures.neurons.experiments import Experiments, LayerContrast
+from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import Side
 from pytest_claims.fixtures.neurons.runs import Run
-from pytest_claims.verdicts import judge
-from tests.planted import GENERATORS, PlantedEncoder, as_corpus, corpus_rows
+from tests.planted import GENERATORS, THREE_PAIRS, PlantedEncoder, as_corpus, corpus_rows
 
 EARLY, MIDDLE, LAST = [3, 150, 420], [530, 610, 777], [1101, 1150, 1199]
 
 
+def judged(claim, *args, own=False):
+    expect = Expect(own_data=own)
+    sides = [Side.all(args[0], None, expect)] if claim.__module__ == headline.__name__ else []
+    claim(*args, *sides, expect)
+    return expect.judgement()
+
+
 def verdict(claim, *args, own=False):
-    expect = Expect(figures_decide=own)
-    claim(*args, Side.all(args[0], None, expect), expect)
-    return judge(expect.checks)[0]
+    return judged(claim, *args, own=own).verdict
 
 
-def four_verdicts(experiments, generator="a-chat", family="b"):
-    return [
-        verdict(headline.test_stable_set, experiments, generator),
-        verdict(headline.test_flip_ratio, experiments, generator),
-        verdict(headline.test_layer_12, experiments),
-        verdict(headline.test_logo, experiments, family),
+def four_effects(experiments, generator="a-chat", family="b"):
+    """Whether each headline's effects are shown, whatever their size."""
+    found = [
+        judged(headline.test_stable_set, experiments, generator),
+        judged(headline.test_flip_ratio, experiments, generator),
+        judged(headline.test_layer_12, experiments),
+        judged(headline.test_logo, experiments, family),
     ]
+    return [all(c.outcome == "pass" for c in f.checks if c.kind != "figure") for f in found]
 
 
 @pytest.fixture
-def experiments_on(tmp_path, cache, monkeypatch):
-    monkeypatch.setattr(splits, "N_RESAMPLES", 19)
+def experiments_on(tmp_path, cache):
     return lambda rows, encoder: Experiments(as_corpus(rows, tmp_path), encoder, cache)
 
 
+def layered(experiments_on, tuned, base):
+    """Generators with so many of their six planted neurons in the last layer."""
+    counts = {f"{f}-chat": n for f, n in zip("abcd", tuned, strict=False)}
+    counts |= {f"{f}-base": n for f, n in zip("abcd", base, strict=False)}
+    last = [1101, 1120, 1150, 1160, 1180, 1199]
+    neurons = {name: (EARLY + MIDDLE)[: 6 - n] + last[:n] for name, n in counts.items()}
+    generators = {name: (name[0], name.endswith("chat")) for name in counts}
+    return experiments_on(corpus_rows(300, generators=generators), PlantedEncoder(neurons))
+
+
 def test_planted_neurons_are_found(experiments_on):
-    neurons = {"a-chat": EARLY + LAST, "a-base": EARLY + MIDDLE, "b-base": EARLY + MIDDLE}
-    experiments = experiments_on(corpus_rows(400, 500), PlantedEncoder(neurons))
-    assert experiments.detection("a-chat").stable_set == EARLY + LAST
-    assert experiments.layer_contrast().stable_share == {"a-base": 0, "a-chat": 0.5, "b-base": 0}
-    assert four_verdicts(experiments) == ["pass"] * 4
+    experiments = layered(experiments_on, tuned=[2, 2, 3], base=[0, 0, 1])
+    assert experiments.detection("c-chat").stable_set == [*EARLY, 1101, 1120, 1150]
+    assert experiments.layer_contrast().stable_share["c-chat"] == 0.5
+    assert four_effects(experiments) == [True] * 4
+    assert verdict(headline.test_layer_12, experiments) == "pass"
+    assert verdict(rivals.test_layer_12_random, experiments) == "pass"
+    assert verdict(rivals.test_stable_set_random, experiments, "a-chat") == "pass"
+    assert verdict(rivals.test_logo_random, experiments, "b") == "pass"
+
+
+@pytest.mark.parametrize(
+    ("tuned", "base", "expected"),
+    [
+        ([5, 5, 4], [0, 0, 1], "differs"),
+        ([0, 0, 1], [3, 3, 4], "fail"),
+        ([3, 0, 2], [1, 2, 0], "inconclusive"),  # the generators differ, and the regimes do not
+        ([2], [0], "inconclusive"),  # so would any two generators
+        ([2, 2], [0, 0, 0, 1], "inconclusive"),
+    ],
+)
+def test_tuned_against_base_is_judged_across_generators(experiments_on, tuned, base, expected):
+    found = judged(headline.test_layer_12, layered(experiments_on, tuned, base))
+    assert found.verdict == expected
+    assert ("generators" in found.settle) == (expected == "inconclusive")
+
+
+@pytest.mark.parametrize(("tuned", "expected"), [(6, "pass"), (1, "inconclusive")])
+def test_twins_are_judged_by_the_shares_of_their_stable_sets(experiments_on, tuned, expected):
+    assert (
+        verdict(test_layers.test_twins, layered(experiments_on, [tuned], [0]), "a-chat") == expected
+    )
+
+
+def test_a_small_generator_caps_no_other_and_is_not_left_out(experiments_on):
+    rows = corpus_rows(200, generators=THREE_PAIRS).query("model != 'c-chat' or source_id < 100")
+    runs = experiments_on(rows, PlantedEncoder()).by_regime()
+    assert {name: len(run.rows) for name, run in runs.items()} == {
+        name: 200 if name == "c-chat" else 400 for name in THREE_PAIRS
+    }
+
+
+def test_a_signal_in_every_neuron_is_not_credited_to_the_selection(experiments_on):
+    encoder = PlantedEncoder({name: list(range(120)) for name in GENERATORS}, width=10, shift=0.3)
+    experiments = experiments_on(corpus_rows(300), encoder)
+    assert experiments.detection("a-chat").accuracy.sparse.low > 0.75
+    assert verdict(rivals.test_stable_set_random, experiments, "a-chat") != "pass"
+    assert verdict(rivals.test_logo_random, experiments, "b") != "pass"
+
+
+@pytest.mark.parametrize(("spelt_out", "expected"), [(True, "fail"), (False, "pass")])
+def test_character_ngrams_win_if_the_text_gives_its_author_away(
+    experiments_on, spelt_out, expected
+):
+    rows = corpus_rows(200)
+    said = rows["model"].where(rows["model"] == "human", "robot") if spelt_out else ""
+    rows["generation"] = said + rows["generation"].map(lambda t: f" {zlib.crc32(t.encode())}")
+    authors = dict(zip(rows["generation"].str.strip(), rows["model"], strict=True))
+
+    class Knowing(PlantedEncoder):
+        def encode(self, text):
+            return super().encode(f"{authors[text.strip()]} {text}")
+
+    experiments = experiments_on(rows, Knowing({name: [1, 2, 3] for name in GENERATORS}, width=5))
+    assert verdict(rivals.test_stable_set_ngrams, experiments, "a-chat") == expected
+    assert verdict(rivals.test_logo_ngrams, experiments, "b") == expected
 
 
 def test_the_opposite_of_each_claim_does_not_pass(experiments_on):
@@ -57,7 +134,6 @@ def test_the_opposite_of_each_claim_does_not_pass(experiments_on):
     neurons = {"a-chat": spread_out, "a-base": LAST + MIDDLE, "b-base": [1120, 1130, 1140, 1160]}
     experiments = experiments_on(corpus_rows(400), PlantedEncoder(neurons))
     assert verdict(headline.test_stable_set, experiments, "a-chat") == "fail"
-    assert verdict(headline.test_layer_12, experiments) == "fail"
     assert verdict(headline.test_logo, experiments, "b") == "inconclusive"
 
 
@@ -67,12 +143,12 @@ def test_the_opposite_of_each_claim_does_not_pass(experiments_on):
 def test_shuffled_labels_pass_no_more_than_chance(experiments_on, n_human, n_machine):
     """A quick sample. benchmarks/null_rates.py measures the rates on real activations."""
     encoder = PlantedEncoder({name: [3, 50, 115] for name in GENERATORS}, width=10)
-    verdicts = []
+    shown = []
     for trial in range(3):
         rows = corpus_rows(n_human, n_machine, tag=trial)
         rows["generation"] = np.random.default_rng(trial).permutation(rows["generation"])
-        verdicts += four_verdicts(experiments_on(rows, encoder))
-    assert verdicts.count("pass") <= 1
+        shown += four_effects(experiments_on(rows, encoder))
+    assert sum(shown) <= 1
 
 
 def test_near_copies_of_a_source_do_not_leak(experiments_on):
@@ -91,7 +167,7 @@ def test_too_few_texts_are_not_run_and_not_encoded(experiments_on):
     experiments = experiments_on(corpus_rows(200, 99), encoder)
     with pytest.raises(NotRun, match="only 99 texts of a-chat"):
         experiments.detection("a-chat")
-    with pytest.raises(NotRun, match="only 99 texts"):
+    with pytest.raises(NotRun, match="100 texts each"):
         experiments.layer_contrast()
     with pytest.raises(NotRun, match="only 3 distinct source_id"):
         experiments_on(corpus_rows(150).assign(source_id=lambda t: t.index % 3), encoder).detection(
@@ -110,8 +186,7 @@ def test_unknown_families_and_regimes_are_not_guessed(experiments_on):
         experiments.layer_contrast()
 
 
-@pytest.mark.parametrize("known_subject", [True, False])
-def test_the_authors_numbers_pass_the_figure_checks(known_subject):
+def test_the_authors_numbers_pass_the_figure_checks():
     def exact(value):
         return Estimate(value, value, value)
 
@@ -120,27 +195,25 @@ def test_the_authors_numbers_pass_the_figure_checks(known_subject):
         found = Stub(n_texts=7500, n_neurons=9216, stable_set=published.stable_set(name))
         found.patching, found.accuracy = patching, Accuracy(sure, sure, sure, sure, 1)
         own = Mock(Run, detection=found, layout=published.LAYOUT, rows=range(7500))
+        own.in_last_layer = published.LAYOUT.in_last(found.stable_set)
         own.stable_sets.return_value, own.shuffled_detection.return_value = [[], []], found
         return own
 
-    def passes(claim, stub, *subject):
-        subject = subject if known_subject else ["other"] * len(subject)
-        return verdict(claim, stub, *subject, own=True) == "pass"
-
-    sure = exact(0.9)
+    sure = Estimate(0.9, 0.8, 1)
     runs = {name: run(name) for name in published.GENERATORS}
     for name, own in runs.items():
         stub = Stub(run=lambda _, r=own: r, detection=lambda _, r=own: r.detection, is_bert=True)
-        assert passes(headline.test_stable_set, stub, name)
-        assert passes(headline.test_flip_ratio, stub, name)
+        assert verdict(headline.test_stable_set, stub, name, own=True) == "pass"
+        assert verdict(headline.test_flip_ratio, stub, name, own=True) == "pass"
     for name, (sparse, full) in published.logo_accuracies().items():
         accuracy = Accuracy(sure, sure, exact(sparse / full), sure, 1)
-        assert passes(headline.test_logo, Stub(transfer=lambda _, a=accuracy: a), name)
-    stub = Stub(line_up=lambda: runs, regimes=lambda _: (published.TUNED, published.BASE))
-    stub.layer_contrast = lambda: LayerContrast(
-        [], [], 7500, {}, dict.fromkeys(runs, 0.1), sure, {}
-    )
-    assert passes(headline.test_layer_12, stub)
+        stub = Stub(transfer=lambda _, a=accuracy: a)
+        assert verdict(headline.test_logo, stub, name, own=True) == "pass"
+
+    six = Experiments(Mock(generators=RAID_GENERATORS), None, None)
+    six.by_regime = lambda: runs
+    checks = judged(headline.test_layer_12, six, own=True).checks
+    assert [c.outcome for c in checks if c.kind == "figure"] == ["consistent"] * 2
 
 
 def test_twins_are_told_by_name_or_by_being_alone_in_their_family():

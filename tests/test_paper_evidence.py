@@ -64,7 +64,8 @@ def test_a_copy_without_the_fingerprint_is_only_the_same_design(project, planted
         url = f"--claims-raid-url={server.url}"
         project.run(*planted, url, "--corpus=copy.csv", "-k", "test_accuracy and gpt4")
     assert "Only the same design" in project.markdown
-    assert [c["decides"] for c in project.claim["checks"] if c["kind"] == "figure"] == [False] * 4
+    figures = {c["name"]: c["decides"] for c in project.claim["checks"] if c["kind"] == "figure"}
+    assert figures == {"accuracy by the authors' protocol": False, "accuracy": True}
     assert not (project.path / "raid").exists()
 
 
@@ -100,6 +101,8 @@ def test_the_whole_path_at_full_size(project, monkeypatch):
     verdicts = {(claim["id"], claim["verdict"]) for claim in project.report["claims"]}
     assert not [name for name, verdict in verdicts if verdict == "error"]
     skipped = {name for name, verdict in verdicts if verdict == "not-run"}
-    assert skipped == {"neurons.attacks", "neurons.released-neurons"}
+    assert skipped == {
+        f"neurons.{n}" for n in ("ablation", "attacks", "released-neurons", "worked-example")
+    }
     assert "The authors' sample" in project.markdown
     assert str(project.path) not in project.markdown

@@ -22,7 +22,9 @@ OPEN = 'expect.effect("e", Estimate(1, -1, 3), above=0)'
         (f"{REFUTED}\npytest.skip('later')", "fail", "failed", 1),
         (f"{HOLDS}\n{HOLDS}", "error", "failed", 1),
         ("pass", "error", "failed", 1),
-        ("expect.figure('f', 1, printed=1, abs=0)", "inconclusive", "skipped", 0),
+        ("expect.figure('f', 1, printed=1, abs=0)", "pass", "passed", 0),
+        (f"{HOLDS}\nexpect.figure('f', 0.1, printed=3.56, rel=0.05)", "fail", "failed", 1),
+        ("expect.figure('f', 1, printed=2, abs=0, incomparable='N')", "inconclusive", "skipped", 0),
     ],
 )
 def test_verdicts(project, body, verdict, outcome, status):
@@ -41,8 +43,8 @@ def test_all_checks_are_recorded_when_one_fails(project):
     ]
 
 
-@pytest.mark.parametrize(("own", "verdict"), [(False, "pass"), (True, "fail")])
-def test_a_figure_decides_only_on_the_sources_own_data(project, own, verdict):
+@pytest.mark.parametrize(("own", "verdict"), [(False, "differs"), (True, "fail")])
+def test_a_figure_that_is_off_fails_only_on_the_sources_own_data(project, own, verdict):
     project.write(
         f"""
         def pytest_claims_studies():
@@ -52,9 +54,11 @@ def test_a_figure_decides_only_on_the_sources_own_data(project, own, verdict):
         "conftest",
     )
     project.one_claim(f"{HOLDS}\nexpect.figure('ratio', 6.1, printed=(10, 16), rel=0.1, unit='×')")
-    project.run().stdout.fnmatch_lines(
-        ["*Shows little.", "*effect holds; ratio 6.1× against 10–16×*"]
-    )
+    project.run("--claims-strict").assert_outcomes(failed=1)
+    result = project.run()
+    result.assert_outcomes(**{"failed" if own else "xfailed": 1})
+    result.stdout.fnmatch_lines(["*6.1× (no interval)*10–16×*"])
+    assert project.claim["scope"] == "on mine"
     assert (project.claim["verdict"], project.report["run"]["evidence"]) == (verdict, "mine")
     assert "Table 9" in project.markdown
 

@@ -12,15 +12,12 @@ NEURONS = (*SHIPPED[:-1], str(SHIPPED_CLAIMS / "neurons"))
 SAE = (*SHIPPED[:-1], str(SHIPPED_CLAIMS / "sae"))
 PLANTED = """
 import pytest
-from pytest_claims.analysis.neurons import splits
 from tests.planted import PlantedEncoder
 
 @pytest.fixture(scope="session")
 def cls_encoder():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(splits, "N_RESAMPLES", 19)
-        base = [1, 2, 3]
-        yield PlantedEncoder({"a-chat": [1, 2, 1100, 1101], "a-base": base, "b-base": base})
+    base = [1, 2, 3]
+    return PlantedEncoder({"a-chat": [1, 2, 1100, 1101], "a-base": base, "b-base": base})
 """
 
 

@@ -54,14 +54,19 @@ def verdicts(project):
 def test_planted_truth_is_found_and_then_comes_from_the_cache(verdicts, project):
     found = verdicts(False, "--thorough", "--claims-attacked=attacked.csv")
     assert "error" not in found.values()
-    assert {name for (name, _), v in found.items() if v == "not-run"} == {"released-neurons"}
+    assert {name for (name, _), v in found.items() if v == "not-run"} == {
+        *("released-neurons", "stable-size", "worked-example", "parsimony", "ablation"),
+        *("gap-by-regime", "cav-by-regime"),  # which set the only tuned generator aside
+    }
     for name in (
         *("accuracy", "selection-overlap", "restricted-probe", "cav", "matched-control"),
-        *("reverse-patching", "peak-layer", "fresh-controls", "flip-ratio-protocols"),
-        *("forward-pass", "layer-12-twins", "second-encoder"),
+        *("stable-set-random", "peak-layer", "fresh-controls", "flip-ratio-protocols"),
+        *("forward-pass", "second-encoder"),
     ):
-        assert found[name, "cohere-chat"] == "pass", name
-    assert found["generator-overlap", None] == found["overlap-blocks", None] == "pass"
+        assert found[name, "cohere-chat"] in ("pass", "differs"), name
+    assert found["layer-12", None] == found["overlap-blocks", None] == "inconclusive"
+    undecided = [c for c in project.report["claims"] if c["verdict"] == "inconclusive"]
+    assert [c["id"] for c in undecided if not c["settle"]] == []
     assert (found["attacks", "mild"], found["attacks", "fatal"]) == ("pass", "fail")
     # The few planted neurons are all the signal there is.
     assert found["ablation", "cohere"] == found["k-sweep", "cohere"] == "fail"
@@ -72,9 +77,13 @@ def test_planted_truth_is_found_and_then_comes_from_the_cache(verdicts, project)
 
 def test_on_shuffled_labels_a_verdict_needs_a_probe_that_beats_chance_by_luck(verdicts):
     found = verdicts(True, "--thorough", "--claims-attacked=attacked.csv")
-    lucky = {subject for (name, subject), v in found.items() if (name, v) == ("accuracy", "pass")}
+    lucky = {
+        subject for (name, subject), v in found.items() if (name, v) == ("accuracy", "differs")
+    }
     assert len(lucky) <= 1  # each has a chance of 5%; benchmarks/null_rates.py measures the rates
-    assert {v for (_, s), v in found.items() if s not in lucky} == {"inconclusive", "not-run"}
+    others = {(name, v) for (name, subject), v in found.items() if subject not in lucky}
+    # Accuracy has no precondition, and chance excludes its printed size.
+    assert {v for name, v in others if name != "accuracy"} == {"inconclusive", "not-run"}
 
 
 def test_costly_claims_say_how_to_run_them(project):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from pytest_claims.analysis.arrays import Floats, Ints
 from pytest_claims.analysis.neurons.cells import Cell, Sample
@@ -26,9 +27,28 @@ def drop(X: Floats, cell: Cell, sets: Ints) -> float:
 
 
 def complement_drop(X: Floats, cell: Cell, neurons: Ints) -> float:
-    # The evaluator is linear, so its score at the training mean is its mean training score.
-    kept = np.average(cell.scores, weights=cell.train) + cell.contributions(X, neurons[None])
+    """The accuracy lost when all other neurons are ablated.
+
+    What is left of the score can be smaller than its offset, so that every text falls in one class
+    however well the neurons separate them. The sound protocol therefore refits the intercept.
+    """
+    if cell.protocol == "authors":
+        # The evaluator is linear, so its score at the training mean is its mean training score.
+        intercept = float(np.average(cell.scores, weights=cell.train))
+    else:
+        train = cell.tested_on(cell.train)
+        [scores] = train.contributions(X, neurons[None])
+        intercept = _best_intercept(scores, train.shares)
+    kept = intercept + cell.contributions(X, neurons[None])
     return cell.accuracy(cell.scores[cell.rows]) - cell.accuracy(kept)
+
+
+def _best_intercept(scores: Floats, shares: Floats) -> float:
+    """The one of least log-loss. Each class has half of `shares`, so the mean chance is a half."""
+    from scipy.optimize import brentq
+
+    reach = float(np.abs(scores).max()) + 1
+    return float(brentq(lambda intercept: shares @ expit(scores + intercept) - 0.5, -reach, reach))
 
 
 def sweep(sample: Sample, cells: Sequence[Cell]) -> dict[str, Ablation]:

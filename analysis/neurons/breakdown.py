@@ -16,19 +16,14 @@ from pytest_claims.analysis.neurons.splits import N_FOLDS
 
 @dataclass(frozen=True)
 class ByDomain:
-    """`rates` is (n_cells, n_domains), for the domains that have targets in every cell."""
+    """Flip rates and mean shifts in log-odds, each (n_cells, n_domains).
+
+    Only the domains that have targets in every cell are there.
+    """
 
     domains: list[int]
     rates: Floats
-
-    @property
-    def spread(self) -> Estimate:
-        """The highest rate less the lowest. Other folds name the two, so noise alone gives 0."""
-        folds = self.rates.reshape(-1, N_FOLDS, len(self.domains))
-        others = (folds.sum(axis=1, keepdims=True) - folds).reshape(self.rates.shape)
-        cells = np.arange(len(self.rates))
-        highest, lowest = others.argmax(axis=1), others.argmin(axis=1)
-        return cell_mean(self.rates[cells, highest] - self.rates[cells, lowest])
+    shifts: Floats
 
 
 @dataclass(frozen=True)
@@ -46,6 +41,17 @@ class Example:
     rank: float
 
 
+def spread(values: Floats) -> Estimate:
+    """The highest domain's value less the lowest's, from values of shape (n_cells, n_domains).
+
+    Other folds name the two domains, so noise alone gives 0.
+    """
+    folds = values.reshape(-1, N_FOLDS, values.shape[1])
+    others = (folds.sum(axis=1, keepdims=True) - folds).reshape(values.shape)
+    cells = np.arange(len(values))
+    return cell_mean(values[cells, others.argmax(axis=1)] - values[cells, others.argmin(axis=1)])
+
+
 def variation(rates: Floats) -> float:
     """The coefficient of variation, with the population's standard deviation."""
     return float(rates.std() / rates.mean()) if rates.any() else math.nan
@@ -54,11 +60,13 @@ def variation(rates: Floats) -> float:
 def by_domain(sample: Sample, cells: Sequence[Cell]) -> ByDomain:
     patchers = [Patcher(sample, cell) for cell in cells]
     domains = sorted(set.intersection(*(set(patcher.domains.tolist()) for patcher in patchers)))
-    rates = []
+    rates, shifts = [], []
     for patcher in patchers:
         flipped = patcher.moves(patcher.neurons[None]) == 1
         rates.append([flipped[..., patcher.domains == domain].mean() for domain in domains])
-    return ByDomain(domains, np.array(rates))
+        shifted = patcher.scores(patcher.neurons[None]) - patcher.before
+        shifts.append([shifted[..., patcher.domains == domain].mean() for domain in domains])
+    return ByDomain(domains, np.array(rates), np.array(shifts))
 
 
 def worked_example(sample: Sample, cells: Sequence[Cell]) -> Example:

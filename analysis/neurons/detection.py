@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from pytest_claims.analysis.arrays import Advance, Ints, unwatched
+from pytest_claims.analysis.arrays import Advance, unwatched
 from pytest_claims.analysis.neurons import overlap, splits
-from pytest_claims.analysis.neurons.cells import Cell, Sample, stable_set
+from pytest_claims.analysis.neurons.cells import Cell, Sample, balanced_accuracies, stable_set
 from pytest_claims.analysis.neurons.design import Design
-from pytest_claims.analysis.neurons.evaluator import evaluate
 from pytest_claims.analysis.neurons.metrics import Accuracy, Performance
 from pytest_claims.analysis.neurons.patching import Patching, patch_selections
 from pytest_claims.analysis.neurons.selector import each_selection, penalty_for, select
@@ -57,21 +54,13 @@ def stable_sets(
     return found
 
 
-def reselect(
-    sample: Sample, counts: Ints, n_texts: int, advance: Advance = unwatched
-) -> list[list[int]]:
-    """The selection on each row of `counts`, at the C for a sample of `n_texts`."""
-    found = []
-    for one in each_selection(Design.of(sample.X, counts), sample.labels, penalty_for(n_texts)):
-        found.append(one.features.tolist())
-        advance(1 / len(counts))
-    return found
-
-
 def select_on_halves(sample: Sample, advance: Advance = unwatched) -> overlap.Halves:
     """Selections on halves that share no source, unlike cells, which share most of their rows."""
-    counts = splits.halves(sample.sources).reshape(-1, len(sample.X))
-    found = reselect(sample, counts.astype(int), len(sample.X) // 2, advance)
+    counts = splits.halves(sample.sources).reshape(-1, len(sample.X)).astype(int)
+    C, found = penalty_for(len(sample.X) // 2), []
+    for selection in each_selection(Design.of(sample.X, counts), sample.labels, C):
+        found.append(selection.features.tolist())
+        advance(1 / len(counts))
     return overlap.Halves(found[0::2], found[1::2], sample.X.shape[1], sample.n_layers)
 
 
@@ -81,9 +70,6 @@ def on_fixed_sets(
     """Cross-validated accuracy of an evaluator on each given set of neurons."""
     test, labels, found = sample.held_out(), sample.labels, []
     for neurons in sets:
-        scores = evaluate(Design.of(sample.X[:, neurons], ~test), labels).scores
-        right = ((scores > 0) == labels) & test
-        recalls = [(right & side).sum(1) / (test & side).sum(1) for side in (labels, ~labels)]
-        found.append(float(np.mean(recalls)))
+        found.append(float(balanced_accuracies(sample.X[:, neurons], labels, ~test, test).mean()))
         advance(1 / len(sets))
     return found

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_claims.analysis.arrays import Ints
-from pytest_claims.analysis.intervals import Estimate, from_resamples, half_mean
-from pytest_claims.analysis.neurons import overlap
-from pytest_claims.analysis.neurons.overlap import Halves
+from pytest_claims.analysis.arrays import Bools, Ints
+from pytest_claims.analysis.intervals import Estimate, half_mean, least
 
 
 @dataclass(frozen=True)
@@ -34,23 +32,16 @@ class Layout:
         """NaN for an empty set."""
         return float(self.counts(neurons)[-1] / len(neurons)) if len(neurons) else math.nan
 
+    def in_last(self, neurons: Sequence[int]) -> Bools:
+        """Whether each neuron lies in the last layer."""
+        return np.asarray(neurons, dtype=int) // self.width == self.n_layers - 1
+
     def last_lead(self, sets: Sequence[Sequence[int]]) -> Estimate:
-        """The last layer's share of each half's selection, less that of its strongest rival."""
+        """The last layer's least lead over another layer, in its share of each half's selection.
+
+        Taking the strongest rival of each half would set it against the luckiest of eleven.
+        """
         counts = np.array([self.counts(neurons) for neurons in sets])
         with np.errstate(invalid="ignore"):
-            shares = counts / counts.sum(axis=1, keepdims=True)
-        return half_mean(shares[:, -1] - shares[:, :-1].max(axis=1, initial=0))
-
-    def core_excess(self, generators: Sequence[Halves]) -> Estimate:
-        """The last layer's share of the core, less its mean share of the generators' own sets."""
-        return half_mean(
-            [
-                self.last_share(overlap.core(sets)) - np.mean([self.last_share(s) for s in sets])
-                for sets in zip(*(halves.all for halves in generators), strict=True)
-            ]
-        )
-
-
-def excess(tuned: Sequence[Sequence[float]], base: Sequence[Sequence[float]]) -> Estimate:
-    """Tuned less base. Each holds a row per generator, from the same resamples of the sources."""
-    return from_resamples(np.mean(tuned, axis=0) - np.mean(base, axis=0))
+            *others, last = counts.T / counts.sum(axis=1)
+        return least([half_mean(last - other) for other in others or [0]])

@@ -7,7 +7,13 @@ import numpy as np
 
 from pytest_claims.analysis.arrays import Floats
 from pytest_claims.analysis.intervals import Estimate
-from pytest_claims.analysis.neurons.cells import Cell, cell_mean, cell_ratio, kept_above_chance
+from pytest_claims.analysis.neurons.cells import (
+    CHANCE,
+    Cell,
+    cell_mean,
+    cell_ratio,
+    kept_above_chance,
+)
 
 
 @dataclass(frozen=True)
@@ -36,24 +42,34 @@ class Performance:
     full: Metrics
     sparse: Metrics
     n_selected: Floats
+    n_tested: int
 
     @classmethod
     def of(cls, cells: Sequence[Cell]) -> "Performance":
         full = np.transpose([_measure(cell, cell.scores) for cell in cells])
         sparse = np.transpose([_measure(cell, cell.sparse_scores) for cell in cells])
         sizes = np.array([len(cell.selection.features) for cell in cells], dtype=float)
-        return cls(Metrics(*full), Metrics(*sparse), sizes)
+        n_tested = int(np.any([cell.test for cell in cells], axis=0).sum())
+        return cls(Metrics(*full), Metrics(*sparse), sizes, n_tested)
 
     @property
     def accuracy(self) -> Accuracy:
         full, sparse = self.full.accuracy, self.sparse.accuracy
+        # Without a single error, the error rate may still be three in N (the rule of three).
+        reach = 3 / max(self.n_tested, 1)
         return Accuracy(
-            full=cell_mean(full),
-            sparse=cell_mean(sparse),
-            ratio=cell_ratio(sparse, full),
-            ratio_above_chance=kept_above_chance(sparse, full),
+            full=cell_mean(full, reach),
+            sparse=cell_mean(sparse, reach),
+            ratio=_reaching(cell_ratio(sparse, full), reach),
+            ratio_above_chance=_reaching(kept_above_chance(sparse, full), reach / CHANCE),
             mean_selected=float(self.n_selected.mean()),
         )
+
+
+def _reaching(found: Estimate, reach: float) -> Estimate:
+    return Estimate(
+        found.value, min(found.low, found.value - reach), max(found.high, found.value + reach)
+    )
 
 
 def _measure(cell: Cell, all_scores: Floats) -> tuple[float, float, float, float]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_claims.analysis.arrays import Floats, Ints
-from pytest_claims.analysis.intervals import Estimate, from_resamples
+from pytest_claims.analysis.intervals import Estimate, around
 from pytest_claims.analysis.neurons import splits
 from pytest_claims.analysis.neurons.cells import Cell, Sample, stable_set
 from pytest_claims.analysis.neurons.patching import random_sets
@@ -75,7 +75,7 @@ def correlate(sample: Sample, texts: Sequence[str], neurons: list[int]) -> Surfa
         return np.asarray(stats.rankdata(sample.X[np.ix_(rows, np.asarray(columns))], axis=0))
 
     own, once = ranks(neurons), np.ones(len(rows), dtype=int)
-    rho, _ = _fit(own, feature_ranks, once)
+    rho, r_squared = _fit(own, feature_ranks, once)
     t = np.abs(rho) * np.sqrt((len(rows) - 2) / np.maximum(1 - rho**2, 1e-300))
     adjusted = stats.false_discovery_control(2 * stats.t.sf(t, len(rows) - 2), axis=None)
     fits = [_fit(own, feature_ranks, n) for n in splits.source_counts(sample.sources[rows])]
@@ -85,8 +85,10 @@ def correlate(sample: Sample, texts: Sequence[str], neurons: list[int]) -> Surfa
         neurons=neurons,
         rho=rho.tolist(),
         survives=(adjusted.reshape(rho.shape) <= FALSE_DISCOVERY_RATE).tolist(),
-        strongest=from_resamples([np.abs(correlations).max() for correlations, _ in fits]),
-        explained=from_resamples([explained.max() for _, explained in fits]),
+        strongest=around(
+            float(np.abs(rho).max()), [np.abs(correlations).max() for correlations, _ in fits]
+        ),
+        explained=around(float(r_squared.max()), [explained.max() for _, explained in fits]),
         in_random_sets=float(np.mean(in_random)),
     )
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pytest_claims.analysis.arrays import Advance, Ints, unwatched
+from pytest_claims.analysis.arrays import Advance, Floats, Ints, unwatched
+from pytest_claims.analysis.neurons import rivals
 from pytest_claims.analysis.neurons.cells import Protocol, Sample, fit, stable_set
 from pytest_claims.analysis.neurons.metrics import Performance
 from pytest_claims.analysis.neurons.splits import N_FOLDS
@@ -16,6 +17,7 @@ class Transfer:
 
     `unseen` and `seen` come from the same probes, trained without a fifth of the sources, and the
     same machine texts. They differ only in whether the human test texts were trained on.
+    `random` is the accuracy of as many random neurons as are selected, in the cells of `tested`.
     """
 
     n_neurons: int
@@ -23,6 +25,7 @@ class Transfer:
     tested: Performance
     unseen: Performance
     seen: Performance
+    random: Floats
 
 
 def transfer(
@@ -50,5 +53,8 @@ def transfer(
     return Transfer(
         sample.X.shape[1],
         stable_set([cell.selection for cell in own]),
-        *(Performance.of(some) for some in (own, unseen, seen)),
+        tested=Performance.of(own),
+        unseen=Performance.of(unseen),
+        seen=Performance.of(seen),
+        random=rivals.random_neurons(sample, own),
     )

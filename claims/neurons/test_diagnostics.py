@@ -4,129 +4,146 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect, Inconclusive
+from pytest_claims.analysis.intervals import Estimate
 from pytest_claims.analysis.neurons.cells import cell_mean, kept_above_chance
 from pytest_claims.analysis.neurons.surface import FEATURES
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.neurons.judging import (
-    OFFSET,
-    Side,
-    given_detection,
-)
+from pytest_claims.fixtures.neurons.judging import Side, given_detection, named_run
 from pytest_claims.fixtures.neurons.published import COHERE
+from pytest_claims.fixtures.neurons.runs import Run
+from pytest_claims.formatting import number
+
+
+def given_auc_set(expect: Expect, run: Run) -> None:
+    """The preconditions of comparing the two selections."""
+    given_detection(expect, run)
+    sentence, fewest = (
+        "the AUC rule selects neurons in every cell",
+        run.univariate().n_selected.min(),
+    )
+    settle = "More texts, or a generator that single neurons tell from humans with an AUC of 0.7."
+    expect.given(sentence, fewest, above=0, drift=5, settle=settle)
+
+
+def against_auc_set(run: Run, sides: list[Side], expect: Expect) -> tuple[Estimate, Estimate]:
+    """How many more neurons L1 selects than the AUC rule, and how much more ablating them costs."""
+    given_auc_set(expect, run)
+    expect.note(
+        "Table 7's caption ablates all other neurons. The paragraph after it, and the code, ablate "
+        "the set itself, and so does this claim."
+    )
+    for side in sides:
+        own = side.experiments.run(run.name)
+        by_l1, by_auc = own.ablation()["full"], own.univariate()
+        sets = {
+            "L1": (own.detection.performance.n_selected, by_l1.selected, by_l1.complement),
+            "AUC": (by_auc.n_selected, by_auc.drop, by_auc.complement_drop),
+        }
+        for rule, (size, itself, others) in sets.items():
+            row: Row = {
+                "Rule": rule,
+                "Neurons": size.mean(),
+                "Paper's neurons": published.value(7, f"n_{rule.lower()}", run.name),
+                "Set ablated [pp]": cell_mean(itself),
+                "Paper [pp]": published.value(7, f"{rule.lower()}_drop_pp", run.name),
+                "Others ablated [pp]": cell_mean(others),
+            }
+            side.table("Accuracy lost (Table 7)", [row])
+    more = run.detection.performance.n_selected - run.univariate().n_selected
+    dearer = run.ablation()["full"].selected - run.univariate().drop
+    return cell_mean(more), cell_mean(dearer, resolution=1 / len(run.rows))
 
 
 @pytest.mark.claim("neurons.auc-overlap", source="Appendix D, Table 7")
 def test_auc_overlap(
     experiments: Experiments, generator: str, sides: list[Side], expect: Expect
 ) -> None:
-    """L1 and a threshold on each neuron's own AUC select largely different neurons."""
+    """The neurons that L1 selects and those with a high AUC of their own have a low Jaccard index,
+    of 0.05–0.19."""
     run = experiments.run(generator)
     found = run.univariate()
-    given_detection(expect, run)
-    expect.given(
-        "the AUC rule selects neurons in every cell", found.n_selected.min(), above=0, drift=5
-    )
-    expect.effect(
-        "the sets overlap by under half", cell_mean(found.jaccard_with_l1), below=0.5, drift=0.02
+    given_auc_set(expect, run)
+    jaccard = found.jaccard_with_l1
+    expect.effect("the Jaccard index is under half", cell_mean(jaccard), below=0.5, drift=0.02)
+    sizes = np.array([found.n_selected, run.detection.performance.n_selected])
+    shared = (jaccard * sizes.sum(axis=0) / (1 + jaccard)).sum() / max(sizes.min(axis=0).sum(), 1)
+    expect.note(
+        f"Unequal sizes alone keep the index low: {number(shared, '%')} of the smaller set is in "
+        "the larger."
     )
     for side in sides:
         own = side.experiments.run(generator).univariate()
-        jaccard, size = own.jaccard_with_l1.mean(), own.n_selected.mean()
-        side.figure("Jaccard", jaccard, published.figure(7, "jaccard", generator), abs=0.05)
-        side.figure("selected by AUC", size, published.figure(7, "n_auc", generator), rel=0.1)
+        side.figure("Jaccard", cell_mean(own.jaccard_with_l1), (0.05, 0.19), abs=0.05)
+        size = own.n_selected.mean(), published.figure(7, "n_auc", generator)
+        side.beside("Table 7", {"Selected by AUC": size})
 
 
-@pytest.mark.claim("neurons.self-contained", source="Appendix D, Table 7")
-def test_self_contained(
+@pytest.mark.parametrize("generator", ["gpt4", "llama-chat", "mistral-chat", "mpt"])
+@pytest.mark.claim("neurons.parsimony", source="Appendix D, Table 7")
+def test_parsimony(
     experiments: Experiments, generator: str, sides: list[Side], expect: Expect
 ) -> None:
-    """The L1 set is self-contained: ablating all other neurons costs next to no accuracy."""
-    run = experiments.run(generator)
-    given_detection(expect, run)
-    lost = cell_mean(run.ablation()["full"].complement)
-    expect.effect("that costs under two points", lost, below=0.02, unit="pp")
-    expect.note("The text ablates all other neurons. The code, and so the figure, ablates the set.")
-    expect.note(OFFSET)
-    for side in sides:
-        own = side.experiments.run(generator)
-        by_l1, by_auc = own.ablation()["full"], own.univariate()
-        printed = published.figure(7, "auc_drop_pp", generator)
-        side.figure("drop without the AUC set", by_auc.drop.mean(), printed, abs=0.01, unit="pp")
-        sets = {
-            "L1": (own.detection.performance.n_selected, by_l1.selected, by_l1.complement),
-            "AUC": (by_auc.n_selected, by_auc.drop, by_auc.complement_drop),
-        }
-        side.table(
-            "Accuracy lost (Table 7)",
-            (
-                {
-                    "Rule": rule,
-                    "Neurons": size.mean(),
-                    "Set ablated [pp]": cell_mean(itself),
-                    "Others ablated [pp]": cell_mean(others),
-                }
-                for rule, (size, itself, others) in sets.items()
-            ),
-        )
+    """For the generators that the paper names, L1 selects fewer neurons than a threshold on AUC,
+    and ablating them costs no more accuracy, to within one point."""
+    more, dearer = against_auc_set(named_run(experiments, generator), sides, expect)
+    expect.effect("L1 selects fewer neurons", more, below=0)
+    expect.effect("ablating them costs under one point more", dearer, below=0.01, unit="pp")
 
 
-@pytest.mark.claim("neurons.parsimony", source="Appendix D")
-def test_parsimony(experiments: Experiments, generator: str, expect: Expect) -> None:
-    """With all other neurons ablated, the L1 set does as well as the AUC set. For Cohere, the AUC
-    set does better."""
-    run = experiments.run(generator)
-    by_auc = run.univariate()
-    given_detection(expect, run)
-    expect.given(
-        "the AUC rule selects neurons in every cell", by_auc.n_selected.min(), above=0, drift=5
-    )
-    behind = cell_mean(run.ablation()["full"].complement - by_auc.complement_drop)
-    if generator == COHERE:
-        expect.effect("the L1 set loses more", behind, above=0, unit="pp")
-    else:
-        expect.effect("the L1 set loses under one point more", behind, below=0.01, unit="pp")
+@pytest.mark.claim("neurons.parsimony-cohere", source="Appendix D, Table 7")
+def test_parsimony_cohere(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
+    """For Cohere, L1 selects more neurons than a threshold on AUC, and ablating them costs more
+    accuracy."""
+    more, dearer = against_auc_set(named_run(experiments, COHERE), sides, expect)
+    expect.effect("for Cohere, L1 selects more neurons", more, above=0)
+    expect.effect("ablating them costs more", dearer, above=0, unit="pp")
 
 
 @pytest.mark.claim("neurons.cav", source="Appendix F, Table 9")
 def test_cav(experiments: Experiments, generator: str, sides: list[Side], expect: Expect) -> None:
-    """Within the stable set, the classes' mean difference is a direction that detects with 91–99%
-    accuracy."""
+    """Within the stable set, the classes' mean difference is a direction that keeps most of the
+    accuracy above chance, and detects with 91–99% accuracy."""
     run = experiments.run(generator)
     nested = run.nested()
     given_detection(expect, run)
     kept = kept_above_chance(nested.cav_accuracy, run.detection.performance.full.accuracy)
     sentence = "the projection on it keeps most of the accuracy above chance"
     expect.effect(sentence, kept, above=0.5, unit="%", drift=0.03)
-    expect.note("The figures follow the code, which uses all neurons and the L2 probe.")
+    expect.note(
+        "This is the projection that the text describes. The paper's code computes Table 9 from "
+        "the probe on all neurons, and the table beside it here does the same."
+    )
     for side in sides:
-        found = side.experiments.run(generator).geometry()
-        printed = published.figure(9, "lr_accuracy_mean", generator)
-        side.figure("accuracy", found.accuracy, printed, abs=0.01, unit="%")
-        for name, value, column in [
-            ("cosine", found.cosine, "cosine_mean"),
-            ("norm of the mean difference", found.difference_norm, "mean_diff_norm"),
-            ("norm of the weights", found.weight_norm, "weight_norm_mean"),
-        ]:
-            side.figure(name, value, published.figure(9, column, generator), rel=0.15)
-    row: Row = {
-        "Accuracy of the projection [%]": cell_mean(nested.cav_accuracy),
-        "Cosine with the L1 weights": cell_mean(nested.cav_cosine),
-    }
-    expect.table("The CAV as the text defines it", [row])
+        own = side.experiments.run(generator)
+        projected, found = cell_mean(own.nested().cav_accuracy), own.geometry()
+        side.figure("accuracy of the projection", projected, (0.91, 0.99), abs=0.01, unit="%")
+        columns = {
+            "Accuracy on all neurons [%]": (found.accuracy, "lr_accuracy_mean"),
+            "Cosine": (found.cosine, "cosine_mean"),
+            "Norm of the mean difference": (found.difference_norm, "mean_diff_norm"),
+            "Norm of the weights": (found.weight_norm, "weight_norm_mean"),
+        }
+        side.beside(
+            "Table 9",
+            {
+                k: (ours, published.figure(9, name, generator))
+                for k, (ours, name) in columns.items()
+            },
+        )
 
 
 @pytest.mark.claim("neurons.surface-features", source="Appendix K, Table 14")
 def test_surface_features(
     experiments: Experiments, generator: str, sides: list[Side], expect: Expect
 ) -> None:
-    """The ten weightiest stable neurons correlate with surface statistics of the text, but those
-    leave most of their variance unexplained."""
+    """The weightiest stable neurons correlate with surface statistics of the text, at most by
+    0.41–0.54, and those leave most of their variance unexplained."""
     run = experiments.run(generator)
     given_detection(expect, run)
     if not run.detection.stable_set:
-        raise Inconclusive("no neuron is stable")
+        raise Inconclusive("no neuron is stable", settle="More texts, so that some are.")
     found = experiments.pool(generator).surface(run.weightiest())
     expect.effect("the strongest |rho| is more than slight", found.strongest, above=0.1, drift=0.05)
     sentence = "all four together explain under half of any neuron's variance"
@@ -136,9 +153,12 @@ def test_surface_features(
     for side in sides:
         own = side.experiments.pool(generator).surface(side.experiments.run(generator).weightiest())
         neuron, feature, rho = own.best() or (None, None, np.nan)
-        printed = published.figure(14, "rho", generator, magnitude=True)
-        side.figure("strongest |rho|", abs(rho), printed, abs=0.05, drift=0.05)
-        side.figure("tests that survive", np.sum(own.survives), (31, 37), abs=3, drift=4)
+        side.figure("strongest |rho|", own.strongest, (0.41, 0.54), abs=0.05, drift=0.05)
+        columns = {
+            "Strongest |rho|": (abs(rho), published.figure(14, "rho", generator, magnitude=True)),
+            "Tests that survive": (int(np.sum(own.survives)), (31, 37)),
+        }
+        side.beside("Table 14", columns)
         name = None if neuron is None else run.layout.name(neuron)
         side.table(
             "Strongest correlation (Table 14)", [{"Neuron": name, "Feature": feature, "rho": rho}]

@@ -1,4 +1,4 @@
-"""Generators against each other: layers, overlap, the core, and tuned against base."""
+"""Generators against each other: how their stable sets overlap, and tuned against base."""
 
 from itertools import combinations
 
@@ -6,63 +6,41 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect, NotRun
-from pytest_claims.analysis.intervals import half_mean
-from pytest_claims.analysis.neurons import overlap
+from pytest_claims.analysis.intervals import group_difference
+from pytest_claims.analysis.neurons import across_generators, overlap
 from pytest_claims.analysis.neurons.cells import cell_mean
-from pytest_claims.analysis.neurons.regrouping import of_means
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.neurons.judging import (
-    OFFSET,
-    Side,
-    given_detection,
-    note_regroupings,
-)
+from pytest_claims.fixtures.neurons.judging import Side, given_detection, regime_effect
+from pytest_claims.fixtures.neurons.runs import Run
 
 
-@pytest.mark.claim("neurons.peak-layer", source="§6.1, Figure 3, Table 11")
-def test_peak_layer(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
-) -> None:
-    """Layer 12 holds more selected neurons than any other layer for a tuned generator, and not for
-    a base one."""
-    run, tuned = experiments.run(generator), experiments.corpus.generators[generator].tuned
-    theirs = published.layer_counts(generator, tuned) if experiments.is_bert else None
-    title = "Stable neurons by layer (Table 11)"
-    for side in sides:
-        stable = side.experiments.detection(generator).stable_set
-        for i, count in enumerate(run.layout.counts(stable)):
-            row: Row = {"Layer": i + 1, "Neurons": count, "Paper": theirs[i] if theirs else None}
-            side.table(title, [row])
-        caption = "Stable neurons in each layer (Figure 3). Ranges are over the same regime."
-        side.plot(title, "bar", caption, x="Layer", y="Neurons", printed="Paper")
-        if printed := published.value(11, "layer_12_pct", generator):
-            share = run.layout.last_share(stable)
-            side.figure("share in layer 12", share, printed, abs=0.05, unit="%", drift=0.04)
-    if tuned is None:
-        raise NotRun("needs to be marked true or false in a `tuned` column")
-    given_detection(expect, run)
-    lead = run.layout.last_lead(run.halves().all)
-    if tuned:
-        expect.effect("the last layer leads", lead, above=0, unit="pp")
-    else:
-        expect.effect("another layer leads", lead, below=0, unit="pp")
+def without_cohere(experiments: Experiments, expect: Expect) -> dict[str, Run]:
+    """Tuned and base generators but for the one that Appendices E and F set apart."""
+    runs = experiments.by_regime()
+    if runs.pop(published.COHERE, None):
+        expect.note(f"{published.COHERE} is left out, since the paper makes it an exception.")
+    if not all(experiments.regimes(runs)):
+        raise NotRun(f"needs a base generator, and a tuned one other than {published.COHERE}")
+    given_detection(expect, runs)
+    return runs
 
 
 @pytest.mark.claim("neurons.generator-overlap", source="§6.2, Table 12", null="generators")
 def test_generator_overlap(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
-    """Stable sets are particular to their generator, yet overlap about 24× as much as chance."""
+    """Stable sets overlap more than chance, yet are particular to their generator: their mean
+    Jaccard index is 0.073."""
     runs = experiments.runs(2)
     given_detection(expect, runs)
     tables = overlap.above_chance([run.halves() for run in runs.values()])
-    between = np.array([overlap.mean_between(table) for table in tables])
-    within = np.einsum("hii->h", tables) / len(runs)
+    with_itself = np.einsum("hii->hi", tables)[:, :, None]
     for sentence, values in {
-        "on texts that they do not share, generators overlap more than chance": between,
-        "they overlap less than two halves of one generator": within - between,
+        "on texts that they do not share, generators overlap more than chance": tables,
+        "they overlap less than two halves of one generator": with_itself - tables,
     }.items():
-        expect.effect(sentence, half_mean(values), above=0, drift=0.01)
+        mean = across_generators.mean_between_halves(values)
+        expect.effect(sentence, mean, above=0, drift=0.01, over="generators")
     paper = {
         tuple(sorted((row["generator_a"], row["generator_b"]))): float(row["jaccard"])
         for row in published.rows(12)
@@ -72,7 +50,8 @@ def test_generator_overlap(experiments: Experiments, sides: list[Side], expect: 
         sets = [side.experiments.detection(name).stable_set for name in runs]
         jaccards = overlap.jaccards(sets, sets)
         chances = overlap.chances(sets, sets, next(iter(runs.values())).layout.n_neurons)
-        side.figure("mean Jaccard", overlap.mean_between(jaccards), 0.073, abs=0.02)
+        mean = across_generators.mean_of_pairs(jaccards, ~np.eye(len(sets), dtype=bool))
+        side.figure("mean Jaccard", mean, 0.073, abs=0.02, over="generators")
         places = {name: i for i, name in enumerate(runs)}
         for a, b in sorted({*combinations(sorted(runs), 2), *paper}):
             at = (places[a], places[b]) if {a, b} <= places.keys() else None
@@ -92,77 +71,57 @@ def test_generator_overlap(experiments: Experiments, sides: list[Side], expect: 
 
 @pytest.mark.claim("neurons.overlap-blocks", source="§6.2, Figure 5", null="generators")
 def test_overlap_blocks(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
-    """Tuned generators share neurons with each other, and so do base ones, but the two groups share
-    hardly any."""
-    runs = experiments.line_up()
+    """Stable sets overlap more among tuned and among base generators than across these groups,
+    where their mean Jaccard index is 0.05 at most."""
+    runs = experiments.by_regime()
     if len(runs) < 3:
-        raise NotRun("needs three generators marked in a `tuned` column, at equal domains")
+        raise NotRun("needs three generators marked in a `tuned` column")
     given_detection(expect, runs)
-    tuned, _ = experiments.regimes(list(runs))
-    tables = overlap.above_chance([run.halves() for run in runs.values()])
-    excess = half_mean(overlap.block_excess(tables, [name in tuned for name in runs]))
-    expect.effect("overlap is greater within the groups than across", excess, above=0, drift=0.01)
-    note_regroupings(
-        expect, experiments, lambda group: overlap.block_excess(tables, group.tolist()).mean()
+    regimes = experiments.regimes(runs)
+    table = overlap.above_chance([run.halves() for run in runs.values()]).mean(axis=0)
+    excess = across_generators.regrouping_test(
+        lambda group: float(overlap.block_excess(table, group.tolist())),
+        [name in regimes[0] for name in runs],
     )
+    sentence = "overlap is greater within the groups than across"
+    regime_effect(expect, sentence, excess, regimes, drift=0.01)
     for side in sides:
-        own = side.experiments.line_up()
-        tuned_sets, base_sets = (
-            [own[name].detection.stable_set for name in names]
-            for names in experiments.regimes(list(own))
+        own = side.experiments.by_regime()
+        sets = [run.detection.stable_set for run in own.values()]
+        jaccards, tuned = overlap.jaccards(sets, sets), np.isin(list(own), regimes[0])
+        distinct = ~np.eye(len(own), dtype=bool)
+        across, among_tuned, among_base = (
+            across_generators.mean_of_pairs(jaccards, np.outer(first, second) & distinct)
+            for first, second in [(tuned, ~tuned), (tuned, tuned), (~tuned, ~tuned)]
         )
-        across = overlap.jaccards(tuned_sets, base_sets).mean()
-        side.figure("Jaccard across", across, (0, 0.05), abs=0.02)
-        for name, sets, printed in [
-            ("tuned", tuned_sets, (0.08, 0.24)),
-            ("base", base_sets, (0.12, 0.12)),
-        ]:
-            if len(sets) > 1:
-                within = overlap.mean_between(overlap.jaccards(sets, sets))
-                side.figure(f"Jaccard among {name}", within, printed, abs=0.04)
-
-
-@pytest.mark.claim("neurons.core", source="§6.3")
-def test_core(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
-    """The 17 neurons that half of the generators share lie mostly in layer 12, far more so than any
-    generator's own."""
-    runs = experiments.runs(3)
-    given_detection(expect, runs)
-    layout = next(iter(runs.values())).layout
-    excess = layout.core_excess([run.halves() for run in runs.values()])
-    sentence = "the core has a larger share in the last layer than the generators' own sets"
-    expect.effect(sentence, excess, above=0, unit="pp")
-    for side in sides:
-        sets = {name: side.experiments.detection(name).stable_set for name in runs}
-        core = overlap.core(list(sets.values()))
-        side.figure("core neurons", len(core), 17, rel=0.25, drift=3)
-        side.figure("share in layer 12", layout.last_share(core), 0.59, abs=0.15, unit="%")
-        owners = {neuron: [name for name in sets if neuron in sets[name]] for neuron in core}
-        rows = ({"Neuron": layout.name(k), "Generators": ", ".join(v)} for k, v in owners.items())
-        side.table("The core", rows)
+        side.figure("Jaccard across", across, (0, 0.05), abs=0.02, over="generators")
+        columns = {"Among tuned": (among_tuned, (0.08, 0.24)), "Among base": (among_base, 0.12)}
+        side.beside("Table 12", columns)
 
 
 @pytest.mark.claim("neurons.gap-by-regime", source="Appendix E", null="generators")
 def test_gap_by_regime(experiments: Experiments, expect: Expect) -> None:
     """The full probe leans on neurons outside the stable set more for base generators than for
     tuned ones."""
-    runs = experiments.line_up()
-    given_detection(expect, runs)
-    gaps = {name: run.nested().gap for name, run in runs.items()}
-    excess = -experiments.tuned_less_base(gaps)
-    expect.effect("base generators have the larger gap", cell_mean(excess), above=0, unit="pp")
-    note_regroupings(expect, experiments, of_means([-gap.mean() for gap in gaps.values()]))
-    expect.note(OFFSET)
+    gaps = {name: run.nested().gap for name, run in without_cohere(experiments, expect).items()}
+    tuned, base = experiments.split({name: float(gap.mean()) for name, gap in gaps.items()})
+    sentence, excess = "base generators have the larger gap", group_difference(base, tuned)
+    regime_effect(expect, sentence, excess, experiments.regimes(gaps), unit="pp", drift=0.005)
+    expect.note(
+        "The gap is the accuracy of a new probe on the stable set, less that of the full probe "
+        "with all other neurons at their mean and its intercept refitted."
+    )
     expect.table("Gaps", ({"Generator": k, "Gap [pp]": cell_mean(v)} for k, v in gaps.items()))
 
 
 @pytest.mark.claim("neurons.cav-by-regime", source="Appendix F", null="generators")
 def test_cav_by_regime(experiments: Experiments, expect: Expect) -> None:
-    """The CAV lines up with the L1 weights better for tuned generators than for base ones."""
-    runs = experiments.line_up()
-    given_detection(expect, runs)
+    """The classes' mean difference lines up with the L1 weights better for tuned generators than
+    for base ones."""
+    runs = without_cohere(experiments, expect)
     cosines = {name: run.nested().cav_cosine for name, run in runs.items()}
-    excess = cell_mean(experiments.tuned_less_base(cosines))
-    expect.effect("tuned generators have the higher cosine", excess, above=0, drift=0.03)
-    note_regroupings(expect, experiments, of_means([cosine.mean() for cosine in cosines.values()]))
+    excess = group_difference(*experiments.split({k: float(v.mean()) for k, v in cosines.items()}))
+    sentence = "tuned generators have the higher cosine"
+    regime_effect(expect, sentence, excess, experiments.regimes(runs), drift=0.03)
+    expect.note("This follows the text. The paper's code takes the cosine over all neurons.")
     expect.table("Cosines", ({"Generator": k, "Cosine": cell_mean(v)} for k, v in cosines.items()))

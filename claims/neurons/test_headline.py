@@ -1,12 +1,12 @@
 """The BERT paper's four headline claims, on activations computed here."""
 
 import math
-from statistics import fmean
 
 import pytest
 
 from pytest_claims import Expect
-from pytest_claims.analysis.neurons.regrouping import of_means
+from pytest_claims.analysis.intervals import group_mean, proportion
+from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import (
@@ -14,9 +14,10 @@ from pytest_claims.fixtures.neurons.judging import (
     MOVES_MORE,
     Side,
     given_detection,
-    note_regroupings,
+    has_papers_size,
+    regime_effect,
 )
-from pytest_claims.formatting import estimate, number
+from pytest_claims.formatting import number
 
 pytestmark = pytest.mark.headline
 
@@ -26,14 +27,14 @@ def test_stable_set(
     experiments: Experiments, generator: str, sides: list[Side], expect: Expect
 ) -> None:
     """Under 1% of BERT's CLS neurons are selected in fold after fold, and a probe on the selection
-    alone keeps most of the detection accuracy."""
+    alone keeps most of the accuracy above chance."""
     run = experiments.run(generator)
     found = run.detection
-    size, accuracy = len(found.stable_set), found.accuracy
+    accuracy = found.accuracy
     given_detection(expect, run)
     expect.effect(
-        "the stable set is small and not empty",
-        size / found.n_neurons,
+        "the share of neurons that are stable",
+        len(found.stable_set) / found.n_neurons,
         above=0,
         below=0.01,
         unit="%",
@@ -48,8 +49,10 @@ def test_stable_set(
     )
     for side in sides:
         ours = side.experiments.detection(generator).stable_set
-        printed = published.figure(1, "n_stable", generator)
-        side.figure("stable neurons", len(ours), printed, rel=0.25, drift=3)
+        if not has_papers_size(run):  # if it has, neurons.stable-size judges this number
+            why = f"the count grows with the sample, which is {found.n_texts:,} texts and not 7,500"
+            size = published.STABLE_SIZE
+            side.figure("stable neurons", len(ours), size, rel=0.25, drift=3, incomparable=why)
         if experiments.is_bert and (theirs := published.stable_set(generator)):
             shared, chance = len({*ours} & {*theirs}), len(ours) * len(theirs) / found.n_neurons
             side.note(f"{shared} are in the authors' released set (by chance, {chance:.2f}).")
@@ -68,8 +71,9 @@ def test_flip_ratio(
     expect.effect(MOVES_MORE, patching.net_excess, above=0, unit="pp")
     for side in sides:
         ratio = side.experiments.detection(generator).patching.ratio
-        printed = published.flip_ratio(generator)
-        side.figure("flip ratio", ratio, printed, rel=0.25, unit="×", drift=0.25 * ratio.value)
+        drift = 0.25 * ratio.value
+        side.figure("flip ratio", ratio, published.FLIP_RATIO, rel=0.25, unit="×", drift=drift)
+        side.beside("Table 2", {"Ratio [×]": (ratio, published.figure(2, "ratio", generator))})
 
     selected, random = number(patching.selected_rate, "%"), number(patching.random_rate, "%")
     null = (
@@ -88,25 +92,40 @@ def test_flip_ratio(
 
 @pytest.mark.claim("neurons.layer-12", source="§6.1, Table 11", null="generators")
 def test_layer_12(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
-    """Instruction-tuned generators have 30–36% of their stable neurons in BERT's last layer, and
-    base generators 14% at most."""
+    """On average, instruction-tuned generators have 30–36% of their stable neurons in BERT's last
+    layer, and base generators a smaller share, of 14% at most."""
     contrast = experiments.layer_contrast()
-    given_detection(expect, experiments.line_up())
-    sentence = "tuned generators put a larger share there than base ones"
-    expect.effect(sentence, contrast.excess, above=0, unit="pp")
+    given_detection(expect, experiments.by_regime())
+    sentence, regimes = "tuned generators have the larger share", (contrast.tuned, contrast.base)
+    regime_effect(expect, sentence, contrast.excess, regimes, unit="pp", drift=0.04)
     for side in sides:
-        runs = side.experiments.line_up()
-        shares = {name: r.layout.last_share(r.detection.stable_set) for name, r in runs.items()}
-        printed = {"tuned": published.TUNED_SHARE, "base": published.BASE_SHARE}
-        for regime, names in zip(printed, experiments.regimes(list(runs)), strict=True):
-            mean = fmean(shares[name] for name in names)
-            side.figure(f"{regime} share", mean, printed[regime], abs=0.05, unit="%", drift=0.04)
-            listed = ", ".join(f"{name} {number(shares[name], '%')}" for name in names)
-            n_texts = len(runs[names[0]].rows)
-            side.note(f"{len(names)} {regime}, on {n_texts:,} texts each: {listed}.")
-    for family, excess in contrast.excess_in_family.items():
-        expect.note(f"Within the family {family}, tuned less base is {estimate(excess, 'pp')}.")
-    note_regroupings(expect, experiments, of_means(list(contrast.stable_share.values())))
+        tuned, base = experiments.split(side.experiments.layer_contrast().stable_share)
+        for name, share, printed in [
+            ("tuned share", group_mean(tuned, base), published.TUNED_SHARE),
+            ("base share", group_mean(base, tuned), published.BASE_SHARE),
+        ]:
+            side.figure(name, share, printed, abs=0.05, unit="%", drift=0.04, over="generators")
+        for generator, run in side.experiments.by_regime().items():
+            row: Row = {
+                "Generator": generator,
+                "Regime": "tuned" if generator in contrast.tuned else "base",
+                "Texts": len(run.rows),
+                "Stable neurons": len(run.in_last_layer),
+                "In the last layer [%]": proportion(run.in_last_layer),
+                "Paper [%]": published.value(11, "layer_12_pct", generator),
+            }
+            side.table(title := "Each generator on its own sample (Table 11)", [row])
+        caption = "Each generator's share of its stable neurons in the last layer (Figure 3)."
+        columns = {"x": "Generator", "by": "Regime", "y": "In the last layer", "printed": "Paper"}
+        side.plot(title, "bar", caption, **columns)
+    if left_out := [
+        name for name in experiments.corpus.generators if name not in contrast.accuracy
+    ]:
+        expect.note(f"Left out, for too few texts or no known regime: {', '.join(left_out)}.")
+    expect.note(
+        "The paper gives these shares for each generator: see neurons.peak-layer and "
+        "neurons.base-share."
+    )
     expect.record(contrast=contrast)
 
 
@@ -119,7 +138,9 @@ def test_logo(experiments: Experiments, family: str, sides: list[Side], expect: 
     expect.effect(KEEPS_MOST, accuracy.ratio_above_chance, above=0.5, unit="%")
     for side in sides:
         kept = side.experiments.transfer(family).ratio
-        printed = published.figure(4, "retention_pct", family)
-        side.figure("accuracy kept", kept, printed, abs=0.03, unit="%", drift=0.02)
-    expect.note("The figure is a ratio of accuracies. Above chance, the paper's is 68–88%.")
+        side.figure("accuracy kept", kept, (0.86, 0.94), abs=0.03, unit="%", drift=0.02)
+        side.beside("Table 4", {"Kept [%]": (kept, published.figure(4, "retention_pct", family))})
+    expect.note(
+        "As in the paper, this is a ratio of accuracies, in which guessing keeps over half."
+    )
     expect.record(accuracy=accuracy)

@@ -7,36 +7,22 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect, NotRun
-from pytest_claims.analysis.neurons.breakdown import variation
+from pytest_claims.analysis.neurons import across_generators
+from pytest_claims.analysis.neurons.breakdown import spread, variation
 from pytest_claims.analysis.neurons.cells import cell_mean, cell_ratio
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import (
     MOVES_MORE,
-    THESE_ONLY,
+    PAPER_EVIDENCE,
     Side,
     flip_row,
     given_detection,
+    named_run,
 )
 from pytest_claims.fixtures.neurons.published import COHERE
+from pytest_claims.fixtures.neurons.reproduction import Reproduction
 from pytest_claims.formatting import number
-
-
-@pytest.mark.claim(
-    "neurons.matched-control", source="§5.1, with a harder control", control_of="neurons.flip-ratio"
-)
-def test_matched_control(experiments: Experiments, generator: str, expect: Expect) -> None:
-    """The selected neurons flip the probe more than unselected ones that separate the classes as
-    well, one by one."""
-    run = experiments.run(generator)
-    found = run.univariate()
-    given_detection(expect, run)
-    sentence = "they move it towards the donor's class more than neurons matched on AUC do"
-    expect.effect(sentence, found.matched.net_excess, above=0, unit="pp")
-    controls = {"random": run.detection.patching, "matched on AUC": found.matched}
-    expect.table("Flips", ({"Control": k} | flip_row(flips) for k, flips in controls.items()))
-    own, theirs = (number(0.5 + s) for s in (found.selected_strength, found.matched_strength))
-    expect.note(f"The mean AUC is {own} in the selection and {theirs} in its matches.")
 
 
 @pytest.mark.claim("neurons.reverse-patching", source="§5.1.2, Table 13")
@@ -53,9 +39,10 @@ def test_reverse_patching(
             published.figure(13, name, generator, direction="reverse", k="full")
             for name in ("selected_pct_mean", "ratio")
         )
-        side.figure("flip rate", found.selected_rate, rate, rel=0.25, unit="%")
         drift = 0.25 * found.ratio.value
-        side.figure("flip ratio", found.ratio, ratio, rel=0.25, unit="×", drift=drift)
+        side.figure("flip ratio", found.ratio, (7, 12), rel=0.25, unit="×", drift=drift)
+        columns = {"Flipped [%]": (found.selected_rate, rate), "Ratio [×]": (found.ratio, ratio)}
+        side.beside("Table 13", columns)
 
 
 @pytest.mark.claim("neurons.reverse-weaker", source="§5.1.2")
@@ -86,8 +73,6 @@ def test_k_sweep(
     for side, direction in product(sides, ("forward", "reverse")):
         sweep = side.experiments.run(generator).sweep(forward=direction == "forward")
         if direction == "forward":
-            printed = published.figure(2, "selected_pct_mean", generator)
-            side.figure("flip rate", sweep["full"].selected_rate, printed, rel=0.25, unit="%")
             gain = cell_ratio(sweep["full"].cell_rates, sweep["5"].cell_rates)
             side.figure("gain", gain, (7, 18), rel=0.25, unit="×", drift=0.25 * gain.value)
         paper = partial(published.beside, 13, subject=generator, direction=direction)
@@ -113,52 +98,60 @@ def test_k_sweep(
 def test_domains(
     experiments: Experiments, generator: str, sides: list[Side], expect: Expect
 ) -> None:
-    """Flip rates are not uniform across domains."""
+    """How far patching the selected neurons moves the probe differs between domains."""
     run = experiments.run(generator)
     if len(run.by_domain().domains) < 2:
         raise NotRun("needs two values of `domain` with texts in every fold")
     given_detection(expect, run)
-    sentence = "the domain that flips most in other folds exceeds the one that flips least"
-    expect.effect(sentence, run.by_domain().spread, above=0, unit="pp", drift=0.01)
+    sentence = "the log-odds move more in the domain that leads other folds than in the last"
+    expect.effect(sentence, spread(run.by_domain().shifts), above=0)
+    expect.note(
+        "The paper speaks of flip rates. Flips are too rare to compare within a domain, so this "
+        "judges the shift in log-odds that causes them."
+    )
+    expect.cannot_refute(
+        "the paper speaks of flip rates, and this is the shift in log-odds",
+        settle="Enough texts in each domain to compare the flip rates themselves.",
+    )
     for side in sides:
         found = side.experiments.run(generator).by_domain()
         printed = published.figure(10, "generator_cv", generator)
-        side.figure(
-            "coefficient of variation", variation(found.rates.mean(axis=0)), printed, abs=0.1
-        )
+        ours = variation(found.rates.mean(axis=0))
+        side.beside("Table 10", {"Coefficient of variation of the flip rate": (ours, printed)})
         names = [experiments.corpus.domains[domain] for domain in found.domains]
         side.table(
             "Flips by domain (Table 10)",
             (
                 {
                     "Domain": name,
+                    "Shift in log-odds": cell_mean(shifts),
                     "Flipped [%]": cell_mean(rates),
                     "Paper [%]": published.value(10, "selected_pct", generator, domain=name),
                 }
-                for name, rates in zip(names, found.rates.T, strict=True)
+                for name, rates, shifts in zip(names, found.rates.T, found.shifts.T, strict=True)
             ),
         )
 
 
-@pytest.mark.claim("neurons.worked-example", source="Appendix L")
-def test_worked_example(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
-    """One draw of donors, patched into the stable set, reverses some of the probe's decisions, and
-    that draw is typical: for Cohere it flips 47 texts of 750."""
-    runs = experiments.runs()
-    generator = COHERE if COHERE in runs else next(iter(runs))
-    example = runs[generator].example()
-    given_detection(expect, runs[generator])
-    expect.effect("the first draw flips a text", example.n_flips, above=0, drift=2)
+@pytest.mark.claim(
+    "neurons.worked-example", source="Appendix L", no_null="it is about a single, named draw"
+)
+def test_worked_example(reproduction: Reproduction | None, expect: Expect) -> None:
+    """For Cohere, the paper's draw of donors flips 6.3% of the human test texts when it is patched
+    into the stable set, and is not an extreme draw."""
+    if reproduction is None or not expect.own_data:
+        raise NotRun("it is about a draw from the authors' own sample", options=PAPER_EVIDENCE)
+    run = reproduction.run(COHERE)
+    example = run.example()
+    given_detection(expect, run)
     sentence = "its rank among all draws is not extreme"
     expect.effect(sentence, example.rank, above=0.05, below=0.95, unit="%", drift=0.25)
-    for side in sides:
-        found = side.experiments.run(generator).example()
-        side.figure("share flipped", found.n_flips / found.n_targets, 47 / 750, rel=0.25, unit="%")
-        side.note(
-            f"For {generator}, {found.n_flips} of {found.n_targets} flip. For the first, "
-            f"P(machine) goes from {number(found.before)} to {number(found.after)} "
-            "(in the paper, from 0.007 to 0.654)."
-        )
+    share = example.n_flips / example.n_targets
+    expect.figure("share flipped", share, printed=47 / 750, rel=0.25, unit="%", drift=0.015)
+    expect.note(
+        f"{example.n_flips} of {example.n_targets} flip. For the first, P(machine) goes from "
+        f"{number(example.before)} to {number(example.after)} (in the paper, from 0.007 to 0.654)."
+    )
     expect.record(example=example)
 
 
@@ -166,57 +159,57 @@ def test_worked_example(experiments: Experiments, sides: list[Side], expect: Exp
 def test_ablation(
     experiments: Experiments, generator: str, sides: list[Side], expect: Expect
 ) -> None:
-    """Holding the selected neurons at their mean leaves the accuracy largely intact."""
+    """Holding the selected neurons at their mean leaves the accuracy largely intact: it costs
+    0.03–0.11 points."""
+    if generator == COHERE:
+        raise NotRun("the paper makes it the exception: see neurons.cohere-exception")
     run = experiments.run(generator)
     given_detection(expect, run)
-    lost = cell_mean(run.ablation()["full"].selected)
+    lost = cell_mean(run.ablation()["full"].selected, resolution=1 / len(run.rows))
     sentence = "accuracy changes by under two points"
     expect.effect(sentence, lost, above=-0.02, below=0.02, unit="pp", drift=0.003)
     for side in sides:
         sweep = side.experiments.run(generator).ablation()
-        printed = published.figure(3, "selected_drop_pp_mean", generator)
-        side.figure(
-            "drop", cell_mean(sweep["full"].selected), printed, abs=0.003, unit="pp", drift=0.003
-        )
+        drop = cell_mean(sweep["full"].selected, resolution=1 / len(run.rows))
+        side.figure("drop", drop, (0.0003, 0.0011), abs=0.003, unit="pp", drift=0.003)
         side.table(
             "Accuracy lost, by k (Table 3)",
             (
                 {
                     "k": k,
-                    "Selected [pp]": cell_mean(drop.selected),
-                    "Random [pp]": drop.random.mean(),
+                    "Selected [pp]": cell_mean(drops.selected),
+                    "Random [pp]": drops.random.mean(),
                 }
-                for k, drop in sweep.items()
+                for k, drops in sweep.items()
             ),
         )
 
 
 @pytest.mark.claim("neurons.cohere-exception", source="§5.2, Table 3", null="generators")
 def test_cohere_exception(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
-    """Cohere is the exception: ablation costs it accuracy, and it has the lowest accuracy, the
-    smallest mean difference and the largest weights."""
-    runs = experiments.runs(2)
-    if COHERE not in runs:
-        raise NotRun(f"needs RAID's {COHERE}: use --evidence=paper, or a --corpus that has it")
+    """Ablating the selected neurons costs Cohere 1.06 points of accuracy: more than ablating random
+    ones does, and more than it costs the other generators."""
+    cohere, runs = named_run(experiments, COHERE), experiments.runs(2)
     given_detection(expect, runs)
-    others = {name: run.ablation()["full"] for name, run in runs.items()}
-    own = others.pop(COHERE)
-    baselines = {
+    own = cohere.ablation()["full"]
+    others = [run.ablation()["full"].selected for name, run in runs.items() if name != COHERE]
+    for name, drops in {
         "random neurons do": own.random,
-        "it costs the other generators": np.mean([o.selected for o in others.values()], axis=0),
-    }
-    for name, drops in baselines.items():
+        "it costs the other generators": np.mean(others, axis=0),
+    }.items():
         excess = cell_mean(own.selected - drops)
         expect.effect(f"it costs more than {name}", excess, above=0, unit="pp", drift=0.003)
     for side in sides:
+        drop = cell_mean(side.experiments.run(COHERE).ablation()["full"].selected)
+        side.figure("Cohere's drop", drop, 0.0106, abs=0.003, unit="pp", drift=0.003)
         found = {name: run.geometry() for name, run in side.experiments.runs().items()}
         orders = {
             "lowest accuracy": sorted(found, key=lambda name: found[name].accuracy),
             "smallest mean difference": sorted(found, key=lambda name: found[name].difference_norm),
             "largest weights": sorted(found, key=lambda name: -found[name].weight_norm),
         }
-        for name, order in orders.items():
-            side.figure(f"rank for {name}", order.index(COHERE) + 1, 1, abs=0, drift=1)
+        ranks = {f"Rank for {k}": (order.index(COHERE) + 1, 1) for k, order in orders.items()}
+        side.beside("Table 9", ranks)
 
 
 @pytest.mark.claim("neurons.boundary", source="§5.1.2", null="generators")
@@ -224,11 +217,14 @@ def test_boundary(experiments: Experiments, expect: Expect) -> None:
     """Generators that are harder to detect flip more readily."""
     runs = experiments.runs(2)
     given_detection(expect, runs)
-    found = sorted((run.detection for run in runs.values()), key=lambda d: d.accuracy.full.value)
-    rates, half = np.array([d.patching.cell_rates for d in found]), len(found) // 2
-    excess = cell_mean(rates[:half].mean(axis=0) - rates[-half:].mean(axis=0))
-    expect.effect("the harder half flips more than the easier half", excess, above=0, unit="pp")
-    expect.note(THESE_ONLY)
+    found = [run.detection for run in runs.values()]
+    correlation = across_generators.rank_correlation(
+        [each.accuracy.full.value for each in found],
+        [each.patching.selected_rate for each in found],
+    )
+    settle = f"More generators to rank: there are {len(runs)}, and it takes at least 4."
+    sentence = "accuracy and flip rate have a negative rank correlation"
+    expect.effect(sentence, correlation, below=0, drift=0.2, settle=settle)
     expect.table(
         "Accuracy and flips",
         (

@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from pytest_claims import Expect
+from pytest_claims import Expect, NotRun
 from pytest_claims.analysis.intervals import half_mean
 from pytest_claims.analysis.neurons import overlap
 from pytest_claims.analysis.neurons.cells import CHANCE, cell_mean, kept_above_chance
@@ -13,10 +13,14 @@ from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import (
+    PAPER_EVIDENCE,
     Side,
     given_detection,
+    has_papers_size,
 )
 from pytest_claims.formatting import number
+
+FOLD_JACCARD = (0.67, 0.76)
 
 
 @pytest.mark.claim("neurons.accuracy", source="§4, Tables 1 and 6")
@@ -29,11 +33,13 @@ def test_accuracy(
     expect.effect("it beats chance", accuracy, above=CHANCE, unit="%", drift=0.01)
     for side in sides:
         found = side.experiments.detection(generator).performance
-        full, printed = found.full, published.figure(1, "accuracy_mean", generator)
-        side.figure("accuracy", cell_mean(full.accuracy), printed, abs=0.01, unit="%")
-        side.figure(
-            "AUC", cell_mean(full.auc), published.figure(1, "auc_mean", generator), abs=0.01
-        )
+        full = found.full
+        side.figure("accuracy", found.accuracy.full, (0.905, 0.988), abs=0.01, unit="%")
+        columns = {
+            "Accuracy [%]": (found.accuracy.full, published.figure(1, "accuracy_mean", generator)),
+            "AUC": (cell_mean(full.auc), published.figure(1, "auc_mean", generator)),
+        }
+        side.beside("Table 1", columns)
         side.table(
             "Each cell (Table 6)",
             (
@@ -53,8 +59,8 @@ def test_accuracy(
 def test_folds_by_row(
     experiments: Experiments, generator: str, sides: list[Side], expect: Expect
 ) -> None:
-    """The accuracy is one on new texts: it does not rest on folds that put texts of one source on
-    both sides."""
+    """Folds by row, which put texts of the same source on both sides, add under one point to the
+    accuracy."""
     run = experiments.run(generator)
     given_detection(expect, run)
     gain = run.folds().gain
@@ -74,8 +80,7 @@ def test_folds_by_row(
 def test_selection_overlap(
     experiments: Experiments, generator: str, sides: list[Side], expect: Expect
 ) -> None:
-    """The cells select much the same neurons: their Jaccard index is 0.67–0.76, which is 150–230×
-    chance."""
+    """Selections made on separate texts of a generator overlap more than chance."""
     run = experiments.run(generator)
     given_detection(expect, run)
     apart = half_mean(overlap.above_chance([run.halves()]).ravel())
@@ -84,30 +89,55 @@ def test_selection_overlap(
     for side in sides:
         found = side.experiments.detection(generator)
         size, observed = found.accuracy.mean_selected, found.n_ever_selected
-        printed = published.figure(1, "fold_jaccard_mean", generator)
-        side.figure("Jaccard of cells", found.fold_jaccard, printed, abs=0.05)
-        side.figure("selected", size, published.figure(1, "n_selected_mean", generator), rel=0.1)
+        why = "it grows with the sample: neurons.stable-size judges it at the paper's 7,500 texts"
         side.figure(
-            "ever selected", observed, published.figure(1, "n_observed", generator), rel=0.15
+            "Jaccard of cells", found.fold_jaccard, FOLD_JACCARD, abs=0.05, incomparable=why
         )
-        chance = overlap.by_chance(size, size, found.n_neurons)
-        row: Row = {
-            "Selected": size,
-            "Ever selected": observed,
-            "Stable": len(found.stable_set),
-            "Jaccard of cells": found.fold_jaccard,
-            "Over chance [×]": found.fold_jaccard / chance if chance else None,
+        columns = {
+            "Selected": (size, "n_selected_mean"),
+            "Ever selected": (observed, "n_observed"),
+            "Stable": (len(found.stable_set), "n_stable"),
+            "Jaccard of cells": (found.fold_jaccard, "fold_jaccard_mean"),
         }
-        side.table("Selections (Table 1)", [row])
+        side.beside(
+            "Table 1",
+            {
+                k: (ours, published.figure(1, name, generator))
+                for k, (ours, name) in columns.items()
+            },
+        )
     null = number(run.shuffled_detection().fold_jaccard)
     expect.note(f"Cells share most of their rows. On shuffled labels their Jaccard is {null}.")
+
+
+@pytest.mark.claim("neurons.stable-size", source="§4, Table 1")
+def test_stable_size(
+    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+) -> None:
+    """At the paper's sample size, 45–62 neurons are stable, and the selections of the folds have a
+    Jaccard index of 0.67–0.76."""
+    run = experiments.run(generator)
+    if not has_papers_size(run):
+        raise NotRun(
+            f"both numbers grow with the sample, so it needs 7,500 texts and has {len(run.rows):,}",
+            options=PAPER_EVIDENCE,
+        )
+    given_detection(expect, run)
+    expect.effect("some neurons are stable", len(run.detection.stable_set), above=0, drift=3)
+    for side in sides:
+        found = side.experiments.detection(generator)
+        side.figure(
+            "stable neurons", len(found.stable_set), published.STABLE_SIZE, rel=0.25, drift=3
+        )
+        side.figure("Jaccard of cells", found.fold_jaccard, FOLD_JACCARD, abs=0.05)
 
 
 @pytest.mark.claim("neurons.restricted-probe", source="§4, Appendix E, Table 8")
 def test_restricted_probe(
     experiments: Experiments, generator: str, sides: list[Side], expect: Expect
 ) -> None:
-    """A probe on the stable set alone reaches 86.5–97.2% accuracy."""
+    """A probe on the stable set alone keeps most of the accuracy above chance, and reaches
+    86.5–97.2%."""
     run = experiments.run(generator)
     nested, full = run.nested(), run.detection.performance.full.accuracy
     given_detection(expect, run)
@@ -118,19 +148,29 @@ def test_restricted_probe(
         unit="%",
         drift=0.02,
     )
-    expect.note("The figures are for each cell's own selection, which is what the code probes.")
+    expect.note(
+        "Each fold finds its stable set within its training rows. The paper's code probes the "
+        "fold's own selection in its place, and Table 8 prints that."
+    )
     for side in sides:
         own = side.experiments.run(generator)
+        side.figure(
+            "accuracy", cell_mean(own.nested().accuracy), (0.865, 0.972), abs=0.01, unit="%"
+        )
         sparse = own.detection.performance.sparse.accuracy
         ablated = own.detection.performance.full.accuracy - own.ablation()["full"].complement
-        printed = published.figure(8, "restricted_accuracy_mean", generator)
-        side.figure("accuracy", cell_mean(sparse), printed, abs=0.01, unit="%")
-        printed = published.figure(8, "gap_pp_mean", generator)
-        side.figure("gap", cell_mean(sparse - ablated), printed, abs=0.015, unit="pp")
+        accuracy, gap = (
+            published.figure(8, name, generator)
+            for name in ("restricted_accuracy_mean", "gap_pp_mean")
+        )
+        columns = {
+            "On the fold's selection [%]": (cell_mean(sparse), accuracy),
+            "Gap [pp]": (cell_mean(sparse - ablated), gap),
+        }
+        side.beside("Table 8", columns)
     row: Row = {
         "Neurons": nested.size.mean(),
         "Accuracy [%]": cell_mean(nested.accuracy),
-        "On the cell's selection [%]": run.detection.accuracy.sparse.value,
         "On all neurons [%]": full.mean(),
         "Gap [pp]": cell_mean(nested.gap),
     }

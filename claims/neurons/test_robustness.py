@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect, NotRun
-from pytest_claims.analysis.intervals import from_permutations
+from pytest_claims.analysis.intervals import unit_mean
 from pytest_claims.analysis.neurons.cells import kept_above_chance
 from pytest_claims.analysis.neurons.patching import random_sets
 from pytest_claims.expect import Row
@@ -48,7 +48,8 @@ def test_both_protocols(experiments: Experiments, generator: str, expect: Expect
     "neurons.fresh-controls", source="§5.1.1, with new random sets", control_of="neurons.flip-ratio"
 )
 def test_fresh_controls(experiments: Experiments, generator: str, expect: Expect) -> None:
-    """The flip ratio does not rest on the 20 random sets that the paper uses everywhere."""
+    """The selected neurons also flip the probe more than random sets that are drawn anew for each
+    fold."""
     run = experiments.run(generator)
     given_detection(expect, run)
     controls = {"the same": run.detection.patching, "new in each cell": run.with_fresh_controls()}
@@ -60,8 +61,8 @@ def test_fresh_controls(experiments: Experiments, generator: str, expect: Expect
     "neurons.forward-pass", source="§5.1, inside the encoder", control_of="neurons.flip-ratio"
 )
 def test_forward_pass(experiments: Experiments, generator: str, expect: Expect) -> None:
-    """The selected neurons move the probe when they are patched inside BERT, where later layers
-    read the edit."""
+    """The selected neurons move the probe more than random ones when they are patched inside BERT,
+    where later layers read the edit."""
     run = experiments.run(generator)
     given_detection(expect, run)
     found = run.propagation()
@@ -88,80 +89,58 @@ def test_forward_pass(experiments: Experiments, generator: str, expect: Expect) 
 
 
 @pytest.mark.claim(
-    "neurons.layer-12-twins",
-    source="§6.1, within pairs",
-    control_of="neurons.layer-12",
-    null="generators",
-)
-def test_twins(experiments: Experiments, tuned_twin: str, expect: Expect) -> None:
-    """A tuned generator has a larger share of its neurons in layer 12 than the base model that it
-    was made from."""
-    contrast = experiments.twin_contrast(tuned_twin)
-    given_detection(expect, min(contrast.accuracy.values(), key=lambda accuracy: accuracy.low))
-    expect.effect(
-        "on the same domains it has the larger share", contrast.excess, above=0, unit="pp"
-    )
-    [base] = contrast.base
-    row: Row = {
-        "Base": base,
-        "Texts": contrast.n_texts,
-        "Share of the tuned [%]": contrast.stable_share[tuned_twin],
-        "Share of the base [%]": contrast.stable_share[base],
-        "Difference over resamples [pp]": contrast.excess,
-    }
-    expect.table("Stable neurons in the last layer", [row])
-
-
-@pytest.mark.claim(
     "neurons.released-neurons", source="§4, with the released sets", control_of="neurons.stable-set"
 )
 def test_released_neurons(
-    experiments: Experiments, reproduction: Reproduction | None, generator: str, expect: Expect
+    experiments: Experiments, reproduction: Reproduction | None, expect: Expect
 ) -> None:
-    """The authors' own stable neurons detect new text better than as many random ones."""
+    """On average over generators, the authors' own stable neurons detect new text over three points
+    more accurately than as many random ones."""
     if not experiments.is_bert:
         raise NotRun("the released neurons are BERT's: run it without --claims-encoder")
-    run = reproduction.unseen(generator) if reproduction else experiments.run(generator)
-    given_detection(expect, run)
-    names = [generator] if generator in published.GENERATORS else published.GENERATORS
-    accuracies = {}
-    for name in names:
-        released = published.stable_set(name)
-        controls = random_sets(published.LAYOUT.n_neurons, len(released)).tolist()
-        accuracies[name] = run.on_fixed_sets([released]) + run.on_fixed_sets(controls)
-    ours, *random = np.mean(list(accuracies.values()), axis=0)
-    excess = from_permutations(ours - fmean(random), np.subtract(random, fmean(random)))
-    expect.effect("they beat random sets", excess, above=0, unit="pp", drift=0.005)
-    expect.note("A generator that the paper lacks is judged on the mean of the six sets.")
+    runs = experiments.runs()
+    runs = {name: reproduction.unseen(name) for name in runs} if reproduction else runs
+    given_detection(expect, runs)
+    leads = []
+    for generator, run in runs.items():
+        names = [generator] if generator in published.GENERATORS else published.GENERATORS
+        sets = [published.stable_set(name) for name in names]
+        controls = [random_sets(published.LAYOUT.n_neurons, len(s)).tolist() for s in sets]
+        released = fmean(run.on_fixed_sets(sets))
+        random = fmean(fmean(run.on_fixed_sets(control)) for control in controls)
+        leads.append(released - random)
+        row: Row = {
+            "Generator": generator,
+            "Set": "its own" if len(names) == 1 else "mean of the six",
+            "Released [%]": released,
+            "Random [%]": random,
+            "Our selection [%]": run.detection.accuracy.sparse.value,
+        }
+        expect.table("Accuracy of a probe on each set", [row])
+    expect.effect(
+        "their lead in accuracy",
+        unit_mean(leads),
+        above=0.03,
+        unit="pp",
+        drift=0.005,
+        over="generators",
+    )
+    expect.note("The paper does not claim that its sets serve for other generators than its own.")
     if not reproduction:
         expect.note("Texts that come from RAID may have been in the authors' sample.")
-    expect.table(
-        "Accuracy of a probe on each set",
-        (
-            {
-                "Released for": name,
-                "Released [%]": found[0],
-                "Random [%]": fmean(found[1:]),
-                "Best of 20 random [%]": max(found[1:]),
-                "Our selection [%]": run.detection.accuracy.sparse.value,
-            }
-            for name, found in accuracies.items()
-        ),
-    )
 
 
 @pytest.mark.claim(
-    "neurons.attacks", source="Limitations, under RAID's attacks", control_of="neurons.stable-set"
+    "neurons.attacks", source="left open in Limitations", control_of="neurons.stable-set"
 )
 def test_attacks(assault: Assault, attack: str, expect: Expect) -> None:
-    """Neurons selected on clean text still detect attacked text, and still flip the probe on it."""
+    """Neurons selected on clean text keep most of their AUC above chance on attacked text, and
+    still flip the probe on it more than random ones."""
     attacked, clean = assault.result(attack)
     given_detection(expect, clean.performance.accuracy.full)
-    sparse = attacked.performance.sparse.accuracy
-    kept = kept_above_chance(sparse, clean.performance.sparse.accuracy)
-    expect.effect(
-        "the sparse probe keeps most of its accuracy above chance", kept, above=0.5, unit="%"
-    )
+    # An attack can shift every text into one class, which says nothing of how well they separate.
+    kept = kept_above_chance(attacked.performance.sparse.auc, clean.performance.sparse.auc)
+    expect.effect("the sparse probe keeps most of its AUC above chance", kept, above=0.5, unit="%")
     excess = attacked.patching.net_excess if attacked.patching else np.nan
     expect.effect(MOVES_MORE, excess, above=0, unit="pp")
     expect.table(
@@ -181,16 +160,18 @@ def test_attacks(assault: Assault, attack: str, expect: Expect) -> None:
 
 @pytest.mark.claim(
     "neurons.second-encoder",
-    source="Limitations, in another encoder",
+    source="left open in Limitations",
     control_of="neurons.stable-set",
 )
 def test_second_encoder(
     experiments: Experiments, second_encoder: TextEncoder, generator: str, expect: Expect
 ) -> None:
-    """In another encoder too, a small selection carries detection and flips the probe."""
+    """In another encoder too, the selection keeps most of the accuracy above chance, and flips the
+    probe more than random neurons do."""
     first = experiments.run(generator)
     second = replace(first, encoder=second_encoder)
     found = second.detection
+    expect.scope(f"in {second.encoder.name.removesuffix(' activations')}")
     given_detection(expect, second)
     expect.effect(KEEPS_MOST, found.accuracy.ratio_above_chance, above=0.5, unit="%", drift=0.02)
     expect.effect(MOVES_MORE, found.patching.net_excess, above=0, unit="pp")
