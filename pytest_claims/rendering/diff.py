@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from pytest_claims import baseline
-from pytest_claims.formatting import number
+from pytest_claims.formatting import measured, number
 from pytest_claims.record import Check, Claim, Report, Unit
 from pytest_claims.rendering import summary
+from pytest_claims.rendering.findings import label_of
 from pytest_claims.rendering.markdown import bullets, folded, literal, table
 
 _VALUES = ("Claim", "Check", "Old", "New", "Change", "Tolerance")
@@ -46,10 +47,14 @@ def _cautions(old: Report, new: Report) -> Iterator[str]:
 
 def _verdicts(shared: list[tuple[Claim, Claim]]) -> list[Sequence[str]]:
     return [
-        (summary.name_of(new.key), old.verdict, new.verdict, new.reason or "")
+        (summary.name_of(new.key), _scoped(old), _scoped(new), new.reason or "")
         for old, new in shared
         if old.verdict != new.verdict
     ]
+
+
+def _scoped(result: Claim) -> str:
+    return ", ".join(filter(None, [label_of(result), result.scope]))
 
 
 def _moves(old: Claim, new: Claim) -> Iterator[tuple[Sequence[str], bool]]:
@@ -62,7 +67,8 @@ def _moves(old: Claim, new: Claim) -> Iterator[tuple[Sequence[str], bool]]:
                 unit = "pp" if before.unit == "%" else before.unit
                 change, tolerance = _change(before, after, unit), number(before.drift, unit)
                 name = summary.name_of(new.key)
-                yield (name, before.name, first, second, change, tolerance), is_past
+                values = measured(before), measured(after)
+                yield (name, before.name, *values, change, tolerance), is_past
 
 
 def _change(before: Check, after: Check, unit: Unit) -> str:
@@ -88,7 +94,7 @@ def _only_in(report: Report, other: Report) -> Iterator[str]:
     for claim in report.claims:
         lacking = claim.asked and claim.key not in there and claim.id not in unasked
         if lacking and (claim.key in other.run.vanished or not other.run.partial):
-            yield f"{summary.name_of(claim.key)} ({claim.verdict})"
+            yield f"{summary.name_of(claim.key)} ({_scoped(claim)})"
 
 
 def _setting(old: Report, new: Report) -> list[Sequence[str]]:

@@ -5,24 +5,31 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_claims.formatting import cell, measured
-from pytest_claims.record import Claim, Report, Study
-from pytest_claims.rendering import summary
+from pytest_claims.record import Claim, Report
+from pytest_claims.rendering import commands, overview, summary
+from pytest_claims.rendering.findings import Finding, label_of
+from pytest_claims.rendering.overview import Overview
+from pytest_claims.rendering.readings import kind_of, outcome_of
+from pytest_claims.rendering.tables import Joined
 
 _MOST_ROWS_UNFOLDED = 24
 
 
 def render(report: Report) -> str:
-    blocks = ["# Claims report", summary.LEGEND, *map(literal, summary.alerts(report))]
-    audits, details = [], []
+    view = Overview.of(report)
+    blocks = ["# Claims report", *_opening(report, view)]
     for study in report.studies:
-        audits += summary.findings(report, study, audit=True)
-        if found := summary.findings(report, study, audit=False):
-            blocks += [*_introduction(study), _overview(found)]
-            details += found
-    if audits:
-        blocks += ["## Audit", summary.AUDIT, _overview(audits)]
+        if found := view.tested[study.id]:
+            blocks += [
+                f"## {literal(summary.title(study))}",
+                bullets(f"{name}: {fact}" for name, fact in summary.facts(study).items()),
+                _listing("Claim", [finding for finding in found if finding.kind == "claim"]),
+                _listing("Control", [finding for finding in found if finding.kind == "control"]),
+            ]
+    if audits := [finding for finding in view.findings if finding.kind == "audit"]:
+        blocks += ["## Audit", summary.AUDIT, _listing("Audit", audits)]
     blocks.append("## Claims in detail")
-    for finding in [*details, *audits]:
+    for finding in sorted(view.findings, key=lambda finding: finding.kind == "audit"):
         blocks += _detail(finding)
     for study in report.studies:
         if study.untested:
@@ -38,32 +45,86 @@ def render(report: Report) -> str:
     return "\n\n".join(block for block in blocks if block) + "\n"
 
 
-def _introduction(study: Study) -> Iterator[str]:
-    yield f"## {literal(summary.title(study))}"
-    yield bullets(f"{name}: {fact}" for name, fact in summary.facts(study).items())
+def _opening(report: Report, view: Overview) -> Iterator[str]:
+    """What the page has on its first screen."""
+    yield " ".join(f"**{name}:** {counts}." for name, counts in view.tallies())
+    yield from map(literal, summary.alerts(report))
+    yield bullets(f"{s.id}: {summary.source(s)}" for s in report.studies if summary.source(s))
+    if view.headlines and not report.run.falsify:
+        yield f"## {view.heading}"
+        yield "\n".join(map(_headline, view.headlines))
+    if view.setbacks:
+        yield "## What keeps passing or broke" if report.run.falsify else "## What did not hold"
+        rows = [_setback(f, is_headline=f in view.headlines) for f in view.setbacks]
+        header, most = ("Verdict", "Claim", "What decided it"), overview.MOST_SETBACKS
+        yield table(header, rows[:most])
+        if rest := rows[most:]:
+            yield folded(f"And {len(rest)} more", table(header, rest))
+    words = summary.VERDICTS | summary.TERMS
+    yield folded("What the words mean", bullets(f"{word}: {words[word]}" for word in words))
 
 
-def _overview(found: list[summary.Finding]) -> str:
-    rows = [(f.first.id, f.verdict, f.counts, f.gist) for f in found]
-    return table(("Claim", "Verdict", "Subjects", "Measured"), rows)
+def _headline(finding: Finding) -> str:
+    lines = [reading.text for reading in finding.lead]
+    lines += [finding.reason("error"), finding.reason("not-run")]
+    if finding.label == "inconclusive":
+        lines.append(finding.reason("inconclusive"))
+    lines += [f"To settle it: {need}" for need in finding.settle[:1]]
+    for rival in finding.rivals:
+        standing = rival.standing if rival.scope == finding.scope else rival.scoped
+        lines.append(f"Control against {rival.first.rival}: {standing}; {rival.against_rival}")
+    if overview.lacks_rival(finding):
+        lines.append(overview.NO_RIVAL)
+    if others := overview.other_controls(finding):
+        lines.append(f"Other controls: {others}")
+    if extension := finding.extension:
+        lines.append(f"Extension to {extension.subjects or 'another model'}: {extension.scoped}")
+    lead = (
+        f"- **{literal(finding.scoped)}.** {literal(f'{finding.name}: {finding.first.statement}')}"
+    )
+    return "\n".join([lead, textwrap.indent(bullets(filter(None, lines)), "  ")]).rstrip()
 
 
-def _detail(finding: summary.Finding) -> Iterator[str]:
+def _setback(finding: Finding, *, is_headline: bool) -> Sequence[str]:
+    role = "" if finding.first.extension else overview.role(finding)
+    claim = finding.name + (f" ({role})" if role else "")
+    why = [finding.shuffles, finding.gist]
+    why += [f"(changed since the baseline: {change})" for change in finding.changes[:1]]
+    return (
+        finding.scoped + " (known)" * finding.is_known,
+        claim if is_headline else f"{claim}: {finding.first.statement}",
+        " ".join(why),
+    )
+
+
+def _listing(kind: str, found: list[Finding]) -> str:
+    rows = [(finding.name, finding.scoped, finding.gist) for finding in found]
+    return table((kind, "Verdict", "Measured"), rows) if rows else ""
+
+
+def _detail(finding: Finding) -> Iterator[str]:
     claim, results = finding.first, finding.results
-    yield f"### {literal(claim.id)}: {finding.verdict}"
+    yield f"### {literal(f'{finding.name}: {finding.scoped}')}"
     yield "> " + literal(claim.statement + (f" ({claim.source})" if claim.source else ""))
-    header = ("Subject", "Verdict", "Check", "Measured", "Expected", "Outcome")
+    if role := overview.role(finding):
+        of = f" (of {claim.control_of})" if claim.control_of else ""
+        yield literal(f"{role[0].upper()}{role[1:]}{of}.")
+    header = ("Subject", "Verdict", "Check", "Ours", "Expected", "Outcome")
     yield table(header, [row for result in results for row in _rows(result)])
-    yield bullets(finding.remarks)
+    settle = (f"To settle it: {need}" for need in finding.settle)
+    yield bullets(filter(None, [finding.shuffles, *finding.remarks, *settle]))
     for result in results:
         if result.counterexample:
             yield literal(f"Counterexample for {summary.name_of(result.key)}:")
-            yield textwrap.indent(result.counterexample, "    ", lambda line: True)
+            yield _code(result.counterexample)
     for joined in finding.tables:
         yield from _data_table(joined)
+    for rerun in commands.reruns(finding):
+        yield literal(rerun.purpose or "To rerun it alone:")
+        yield from (_code(rerun.command), literal(rerun.needs))
 
 
-def _data_table(joined: summary.Joined) -> Iterator[str]:
+def _data_table(joined: Joined) -> Iterator[str]:
     names, units = zip(*joined.columns, strict=True)
     body = table(names, [list(map(cell, row, units)) for row in joined.rows])
     yield f"#### {literal(joined.title)}"
@@ -72,13 +133,17 @@ def _data_table(joined: summary.Joined) -> Iterator[str]:
 
 
 def _rows(result: Claim) -> Iterator[Sequence[str]]:
-    lead = (result.subject or "", result.verdict + (" (known)" if result.known else ""))
+    lead = (result.subject or "", label_of(result) + (" (known)" if result.known else ""))
     if not result.checks:
         yield (*lead, "", "", "", "")
     for check in result.checks:
-        outcome = check.outcome + ("" if check.decides else " (not deciding)")
-        yield (*lead, f"{check.kind}: {check.name}", measured(check), check.expected, outcome)
+        name = f"{kind_of(check)}: {check.name}"
+        yield (*lead, name, measured(check), check.expected, outcome_of(check))
         lead = ("", "")
+
+
+def _code(text: str) -> str:
+    return textwrap.indent(text, "    ", lambda line: True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -1,7 +1,11 @@
-"""A claim's table drawn with matplotlib, with the source's values beside ours."""
+"""A claim's table drawn with matplotlib, with the source's values beside ours.
+
+Each panel is an image of its own, so that a narrow screen stacks them and does not shrink them.
+"""
 
 import io
-import math
+import re
+import textwrap
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -18,13 +22,16 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from pytest_claims.expect import SUBJECT
 from pytest_claims.formatting import cell, number, printable
 from pytest_claims.record import Cell, Plot, Unit
-from pytest_claims.rendering.summary import Joined
+from pytest_claims.rendering.tables import Joined, natural_order
 
 MOST_PANELS = 24
 
 _SOURCE = "the source"
 _MOST_LABELLED_CELLS = 150
 _MARKERS = "osv^PX*<>h"
+_DASHES = ("--", ":", "-.")
+_NARROW, _WIDE = 3.7, 5.8  # inches
+_PIXELS_PER_INCH = 96
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "claims",  # the same record gives the same page
@@ -47,8 +54,18 @@ class Panel:
     column: str = ""
 
 
-def draw(plot: Plot, table: Joined) -> bytes:
-    """As SVG."""
+@dataclass(frozen=True)
+class Image:
+    """One panel as SVG, with the size in CSS pixels at which its text has its intended size."""
+
+    title: str
+    svg: bytes
+    width: int
+    height: int
+
+
+def draw(plot: Plot, table: Joined) -> list[Image]:
+    """The plot's panels, which share their scale and their colours."""
     units = defaultdict[str, Unit](str, table.columns)  # type: ignore[arg-type]
     names = [name for name, _ in table.columns]
     rows = [dict(zip(names, row, strict=True)) for row in table.rows]
@@ -62,41 +79,41 @@ def draw(plot: Plot, table: Joined) -> bytes:
         warnings.catch_warnings(),
     ):
         warnings.simplefilter("ignore")  # about glyphs, which the browser supplies, and layout
-        figure, axes = _grid(plot, panels)
+        shown = panels[:MOST_PANELS]
+        size = _size(plot, shown)
+        figures = [Figure(figsize=size, layout="constrained") for _ in shown]
+        axes = [f.add_subplot(title=p.title) for f, p in zip(figures, shown, strict=True)]
+        if len(panels) > MOST_PANELS:
+            figures[-1].suptitle(f"The first {MOST_PANELS} of {len(panels)} panels end here")
         if is_map:
-            _heat_maps(figure, axes, panels, plot, units[plot.y[0]])
+            _heat_maps(axes, shown, plot, units[plot.y[0]])
         else:
-            _charts(figure, axes, panels, plot, units)
-        drawn = io.StringIO()
-        figure.savefig(drawn, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Type")))
-    return printable(drawn.getvalue()).encode()
+            _charts(axes, shown, plot, units)
+        return [_image(f, p.title) for f, p in zip(figures, shown, strict=True)]
 
 
-def _grid(plot: Plot, panels: list[Panel]) -> tuple[Figure, list[Axes]]:
-    shown = panels[:MOST_PANELS]
-    n_ticks = max((len(_grouped(panel.rows, [plot.x])) for panel in shown), default=0)
-    roomy = len(shown) <= 2 or n_ticks > 12 or len(shown) == 4
-    n_columns = min(max(len(shown), 1), 2 if roomy else 3)
-    n_rows = max(math.ceil(len(shown) / n_columns), 1)
-    height = 2.3 if not roomy else 5.5 if plot.kind == "heatmap" and n_ticks > 12 else 3.6
-    size = (11 if n_columns > 1 else 7.5, height * n_rows + 0.5)
-    figure = Figure(figsize=size, layout="constrained")
-    axes = [
-        figure.add_subplot(n_rows, n_columns, i, title=panel.title)
-        for i, panel in enumerate(shown, start=1)
-    ]
-    if len(panels) > MOST_PANELS:
-        figure.suptitle(f"The first {MOST_PANELS} of {len(panels)} panels")
-    return figure, axes
+def _size(plot: Plot, panels: list[Panel]) -> tuple[float, float]:
+    """Of each panel, in inches. It is as narrow as a phone unless it holds too much for that."""
+    n_ticks = max((len(_grouped(panel.rows, [plot.x])) for panel in panels), default=0)
+    if plot.kind == "heatmap":
+        return (_WIDE, 5.2) if n_ticks > 12 else (_WIDE, 3.8) if n_ticks > 6 else (_NARROW, 3.4)
+    n_bars = max((len(panel.rows) * len(plot.y) for panel in panels), default=0)
+    is_full = plot.kind != "scatter" and (n_ticks > 16 or (plot.kind == "bar" and n_bars > 32))
+    return (_WIDE, 3.6) if is_full else (_NARROW, 3.2 if plot.by or len(panels) < 3 else 2.5)
 
 
-def _charts(
-    figure: Figure, axes: list[Axes], panels: list[Panel], plot: Plot, units: dict[str, Unit]
-) -> None:
-    groups = list(_grouped([row for panel in panels for row in panel.rows], [plot.by]))
-    series = [(group, column) for group in groups for column in plot.y]
-    legend, sources = dict[str, Any](), dict[str, Any]()
-    for ax, panel in zip(axes, panels, strict=False):
+def _image(figure: Figure, title: str) -> Image:
+    drawn = io.StringIO()
+    figure.savefig(drawn, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Type")))
+    width, height = (round(inches * _PIXELS_PER_INCH) for inches in figure.get_size_inches())
+    return Image(title, printable(drawn.getvalue()).encode(), width, height)
+
+
+def _charts(axes: list[Axes], panels: list[Panel], plot: Plot, units: dict[str, Unit]) -> None:
+    every = [row for panel in panels for row in panel.rows]
+    series = [(group, column) for group in _grouped(every, [plot.by]) for column in plot.y]
+    for ax, panel in zip(axes, panels, strict=True):
+        legend, sources = dict[str, Any](), dict[str, Any]()
         ticks, own = list(_grouped(panel.rows, [plot.x])), _grouped(panel.rows, [plot.by])
         present = [(group, column) for group, column in series if group in own]
         for place, (group, column) in enumerate(present):
@@ -107,25 +124,41 @@ def _charts(
                 x = _numbers(rows, plot.x)[0]
             else:
                 x = np.array([ticks.index(cell(row.get(plot.x))) for row in rows], dtype=float)
+                rows, x = [rows[j] for j in np.argsort(x, kind="stable")], np.sort(x)
             x += (place - (len(present) - 1) / 2) * width if plot.kind == "bar" else 0
             legend[label] = _series(ax, plot, x, _numbers(rows, column), i, width)
             if printed := dict(zip(plot.y, plot.printed, strict=False)).get(column):
                 aside = {"bar": width / 4, "line": 0.12}.get(plot.kind, 0)  # clear of our interval
                 sources |= _published(ax, x + aside, _numbers(rows, printed))
         for i, (name, level) in enumerate(plot.marks.items()):
-            sources[name] = ax.axhline(level, color="black", lw=1, ls=("--", ":", "-.")[i % 3])
+            sources[name] = ax.axhline(level, color="black", lw=1, ls=_DASHES[i % 3])
         if plot.kind != "scatter":
             _ticks(ax, ticks)
             if ax is not axes[0]:
                 ax.sharey(axes[0])
         ax.yaxis.set_major_locator(MaxNLocator(4))
         ax.yaxis.set_major_formatter(_formatter(units[plot.y[0]]))
-        ax.set_xlabel(plot.x)
+        if plot.kind == "scatter":
+            ax.xaxis.set_major_formatter(_formatter(units[plot.x]))
+        ax.set(xlabel=plot.x, ylabel=textwrap.fill(" / ".join(plot.y), 30))
+        _legend(ax, legend | sources)
     if plot.kind != "scatter" and axes:
         axes[0].autoscale(axis="y")
-    figure.supylabel(" / ".join(plot.y), fontsize="medium")
-    legend |= sources
-    figure.legend(legend.values(), legend, loc="outside upper center", ncols=9, frameon=False)
+    drawn = [_numbers(every, column) for column in (*plot.y, *plot.printed)]
+    if units[plot.y[0]] == "%" and not any((numbers < 0).any() for numbers in drawn):
+        for ax in axes:
+            ax.set_ylim(bottom=max(ax.get_ylim()[0], 0))
+
+
+def _legend(ax: Axes, entries: dict[str, Any]) -> None:
+    """Above the panel, in as many columns as fit."""
+    n_letters = ax.figure.bbox.width / ax.figure.dpi * 14
+    n_columns = max(int(n_letters // (max(map(len, entries), default=0) + 5)), 1)
+    spacing = {"columnspacing": 1, "handletextpad": 0.4, "handlelength": 1.6, "labelspacing": 0.2}
+    place: Any = "outside upper center"
+    ax.figure.legend(
+        entries.values(), entries, loc=place, ncols=n_columns, frameon=False, **spacing
+    )
 
 
 def _series(ax: Axes, plot: Plot, x: Any, values: Any, i: int, width: float) -> Any:
@@ -168,37 +201,40 @@ def _maps(plot: Plot, panels: list[Panel]) -> list[Panel]:
     return [panel for panel in [*ours, *theirs] if panel.rows]
 
 
-def _heat_maps(
-    figure: Figure, axes: list[Axes], panels: list[Panel], plot: Plot, unit: Unit
-) -> None:
+def _heat_maps(axes: list[Axes], panels: list[Panel], plot: Plot, unit: Unit) -> None:
     def shades(panel: Panel) -> Any:
         value, low, high = _numbers(panel.rows, panel.column)
         return np.where(np.isnan(value), (low + high) / 2, value)
 
     every = [x for panel in panels for x in shades(panel) if np.isfinite(x)]
     every += plot.marks.values()
-    scale = Normalize(min(every, default=0), max(every, default=1))
-    for ax, panel in zip(axes, panels, strict=False):
+    low, high = min(every, default=0), max(every, default=1)
+    is_signed = low < 0
+    extent = max(-low, high)
+    scale = Normalize(-extent, extent) if is_signed else Normalize(low, high)
+    colours = "RdBu" if is_signed else "Blues"
+    for ax, panel in zip(axes, panels, strict=True):
         xs, ys = (list(_grouped(panel.rows, [name])) for name in (plot.x, plot.by))
         matrix = np.full((len(ys), len(xs)), np.nan)
         for row, shade in zip(panel.rows, shades(panel), strict=True):
             i, j = ys.index(cell(row[plot.by])), xs.index(cell(row[plot.x]))
             matrix[i, j] = shade
             if matrix.size <= _MOST_LABELLED_CELLS and np.isfinite(shade):
-                ink = "white" if scale(shade) > 0.55 else "black"
-                style = {"ha": "center", "va": "center", "size": 7, "in_layout": False}
+                depth = abs(shade) / extent if is_signed else scale(shade)
+                ink = "white" if depth > 0.6 else "black"
+                style = {"ha": "center", "va": "center", "size": 7.5, "in_layout": False}
                 ax.text(j, i, _brief(row[panel.column], unit), style, color=ink)
-        image = ax.imshow(matrix, cmap="Blues", norm=scale, aspect="auto", interpolation="none")
+        image = ax.imshow(matrix, cmap=colours, norm=scale, aspect="auto", interpolation="none")
         _ticks(ax, xs)
         ax.set_yticks(range(len(ys)), ys)
         ax.set(xlabel=plot.x, ylabel=plot.by)
-    if axes:
-        bar = figure.colorbar(image, ax=axes, label=plot.y[0], format=_formatter(unit), aspect=35)
-        if plot.marks:
-            ends = [min(every), max(every)]
-            bar.set_ticks([*ends, *plot.marks.values()])
-            named = [f"{number(level, unit)}: {name}" for name, level in plot.marks.items()]
-            bar.set_ticklabels([*(number(end, unit) for end in ends), *named])
+        bar = ax.figure.colorbar(image, ax=ax, label=plot.y[0], format=_formatter(unit), aspect=35)
+        marks = {
+            f"{name}: {number(level, unit)}": bar.ax.axhline(level, c="C1", lw=2, ls=_DASHES[i % 3])
+            for i, (name, level) in enumerate(plot.marks.items())
+        }
+        if marks:
+            _legend(ax, marks)
 
 
 def _brief(content: Cell, unit: Unit) -> str:
@@ -210,9 +246,12 @@ def _brief(content: Cell, unit: Unit) -> str:
 
 
 def _grouped(rows: Iterable[Row], columns: Sequence[str]) -> dict[str, list[Row]]:
+    """Rows by their label. Labels keep their order, unless they differ only in a whole number."""
     groups = defaultdict(list)
     for row in rows:
         groups[", ".join(filter(None, (cell(row.get(name)) for name in columns)))].append(row)
+    if len({re.sub(r"\d+", "0", label, count=1) for label in groups}) == 1:
+        return {label: groups[label] for label in sorted(groups, key=natural_order)}
     return groups
 
 
@@ -224,7 +263,7 @@ def _numbers(rows: list[Row], column: str) -> Any:
 
 
 def _ticks(ax: Axes, labels: list[str]) -> None:
-    if sum(map(len, labels)) > 36:
+    if sum(map(len, labels)) > 30:
         angle = 90 if len(labels) > 15 else 40
         ax.set_xticks(
             range(len(labels)), labels, rotation=angle, ha="right", rotation_mode="anchor"

@@ -1,134 +1,66 @@
-"""The sentences that every rendering shares."""
+"""The sentences about a run and its sources that every rendering shares."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
-from pytest_claims import falsify, verdicts
-from pytest_claims.expect import SUBJECT
-from pytest_claims.formatting import span
-from pytest_claims.record import Cell, Check, Claim, Report, Study, Unit, Verdict
+from pytest_claims import falsify
+from pytest_claims.record import Cell, Claim, Report, Study
+from pytest_claims.rendering.readings import is_from_earlier_rules
+from pytest_claims.rendering.tables import Joined
 
-LEGEND = (
-    "An effect asks whether the phenomenon is there, and is judged by its 90% interval. A figure "
-    "asks whether the printed number is right, and decides a verdict only on the source's own "
-    "data, model and protocol."
-)
+VERDICTS = {
+    "pass": "Everything that the sentence says held, its numbers included.",
+    "differs": "The effect is there on our data, at another size than the source printed.",
+    "fail": (
+        "The data contradicts the sentence: the effect is refuted, or it is not shown and the "
+        "printed size is ruled out, or a printed number is wrong on the source's own data."
+    ),
+    "inconclusive": "The data cannot tell either way. The claim says what would settle it.",
+    "not-run": "It was not tested in this run: it needs other data, another model or an option.",
+    "error": "The test broke. That says nothing about the claim.",
+    "erratum": "An audit found a slip in the source that changes no result.",
+    "wording": "An audit found words that say more, or less, than the source's numbers.",
+}
+TERMS = {
+    "claim": "Tests what the source says. Its verdict is about the evidence named beside it.",
+    "control": "Tests whether something dull, a rival, does as well. If so, the control fails.",
+    "extension": "A claim in a model that the source never used. It is counted with the controls.",
+    "audit": "Checks the source against its own numbers. Only a material finding is a fail.",
+    "mixed": (
+        "A claim runs once for each subject, such as a generator. If they disagree, their verdicts "
+        "are counted. A summary quotes the subject with the middle value."
+    ),
+    "12 [9, 15]": "Our value and its 90% interval. With no interval, it is a plain comparison.",
+    "consistent": (
+        "Our interval reaches the printed number, within a tolerance; on the source's own data our "
+        "value must. Otherwise ours is smaller or larger."
+    ),
+    "not comparable": "The printed number is shown, and is neither a match nor a miss.",
+}
 AUDIT = "These check the sources against their own published numbers. They replicate nothing."
-
-_EFFECT = {"pass": "holds", "fail": "refuted", "inconclusive": "not settled"}
-_MOST_FIGURES = 3
-
-
-@dataclass(frozen=True)
-class Joined:
-    """The subjects' tables of one title, as one. Any subject is the first column."""
-
-    title: str
-    columns: list[tuple[str, Unit]]
-    rows: list[list[Cell]]
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One claim over all of its subjects."""
-
-    results: list[Claim]
-
-    @property
-    def first(self) -> Claim:
-        return self.results[0]
-
-    @property
-    def verdict(self) -> Verdict:
-        return verdicts.shared(result.verdict for result in self.results) or self.first.verdict
-
-    @property
-    def counts(self) -> str:
-        return verdicts.counts(result.verdict for result in self.results)
-
-    @property
-    def is_news(self) -> bool:
-        """Whether it holds something that the baseline does not."""
-        return any(
-            r.changes or r.verdict == "error" or (r.verdict == "fail" and not r.known)
-            for r in self.results
-        )
-
-    @property
-    def remarks(self) -> list[str]:
-        """Notes that all subjects share, and then each one's own, with its reason and changes."""
-        ran = [result.notes for result in self.results if result.verdict != "not-run"] or [[]]
-        common = [note for note in ran[0] if all(note in notes for notes in ran)]
-        remarks = list(common)
-        for result in self.results:
-            own = [result.reason or "", *(note for note in result.notes if note not in common)]
-            own += [f"changed since the baseline: {change}" for change in result.changes]
-            remarks += [f"{result.subject}: {r}" if result.subject else r for r in own if r]
-        if self.first.no_null and not self.first.shuffles:
-            remarks.append(f"No shuffle applies: {self.first.no_null}")
-        return remarks
-
-    @property
-    def tables(self) -> list[Joined]:
-        titles = dict.fromkeys(table.title for result in self.results for table in result.tables)
-        return [joined for joined in map(self._joined, titles) if joined.rows]
-
-    def _joined(self, title: str) -> Joined:
-        parts = [(r.subject, t) for r in self.results for t in r.tables if t.title == title]
-        columns = list(dict.fromkeys(column for _, t in parts for column in t.units.items()))
-        rows: list[list[Cell]] = [
-            [subject, *(row.get(k) if table.units.get(k) == unit else None for k, unit in columns)]
-            for subject, table in parts
-            for row in table.rows
-        ]
-        if any(subject for subject, _ in parts):
-            return Joined(title, [(SUBJECT, ""), *columns], rows)
-        return Joined(title, columns, [row[1:] for row in rows])
-
-    @property
-    def gist(self) -> str:
-        """Effect and figures together, so that a pass never overstates."""
-        checks = [check for result in self.results for check in result.checks]
-        if self.verdict == "error" or not checks:
-            return next(r.reason or "" for r in self.results if r.verdict == self.verdict)
-        parts = []
-        if effects := {check.outcome for check in checks if check.kind == "effect"}:
-            worst = next(o for o in ("fail", "inconclusive", "pass") if o in effects)
-            parts.append(f"effect {_EFFECT[worst]}")
-        figures = defaultdict(list)
-        for check in checks:
-            if check.kind == "figure":
-                figures[check.name].append(check)
-        shown = list(figures.values())
-        if len(shown) > _MOST_FIGURES:  # then the ones that disagree say most
-            shown = [same for same in shown if any(c.outcome != "consistent" for c in same)]
-        parts += map(_against, shown[:_MOST_FIGURES])
-        if n_more := len(shown[_MOST_FIGURES:]):
-            parts.append(f"{n_more} more figure(s) differ")
-        if n_agreeing := len(figures) - len(shown):
-            parts.append(f"{n_agreeing} figure(s) agree")
-        aside = figures and not any(c.decides for same in figures.values() for c in same)
-        return "; ".join(parts) + (" (figures do not decide here)" if aside else "")
-
-
-def findings(report: Report, study: Study, *, audit: bool) -> list[Finding]:
-    by_id = defaultdict(list)
-    for claim in report.claims:
-        if claim.study == study.id and claim.audit == audit:
-            by_id[claim.id].append(claim)
-    return sorted(map(Finding, by_id.values()), key=lambda f: (not f.first.headline, f.first.file))
 
 
 def title(study: Study) -> str:
+    """The study's id and the kind of evidence that it was tested on."""
     evidence = study.evidence
     return f"{study.id}: {evidence.label or evidence.name}" if evidence else study.id
+
+
+def source(study: Study) -> str:
+    """The source's short name and its citation, where one does not hold the other."""
+    if study.title in study.citation or not study.citation:
+        return study.citation or study.title
+    return f"{study.title} — {study.citation}"
 
 
 def alerts(report: Report) -> Iterator[str]:
     """What a reader must know of the run as a whole."""
     if report.run.falsify:
         yield from _falsification(report.claims)
+    if any(is_from_earlier_rules(check) for claim in report.claims for check in claim.checks):
+        yield (
+            'Verdicts beside a number marked "did not count" were reached by earlier rules, under '
+            "which a claim could pass though it missed the printed number."
+        )
     if report.run.partial:
         yield "Partial run: claims that were not selected or not reached are not listed."
     if report.judged_nothing:
@@ -148,15 +80,19 @@ def name_of(key: tuple[str, str]) -> str:
 
 
 def facts(study: Study) -> dict[str, str]:
-    known = {"Source": study.citation, "The source's data": study.own_data}
+    known = {"Source": source(study), "The source's data": study.own_data}
     if study.evidence:
-        known |= {"Evidence": study.evidence.description, "Reach": study.evidence.limits}
+        known |= {"Evidence": study.evidence.description, "Limits": study.evidence.limits}
     return {name: fact for name, fact in known.items() if fact}
 
 
 def provenance(report: Report) -> Iterator[Joined]:
+    """When and with what the run was made, the hash of each study's data, and where time went."""
     run = report.run
     known = {"started": run.started, "seconds": str(run.seconds), "commit": run.commit or "unknown"}
+    for study in report.studies:
+        if study.evidence:
+            known[f"evidence of {study.id}"] = f"{study.evidence.name}, key {study.evidence.key}"
     rows: list[list[Cell]] = [list(item) for item in (known | run.provenance).items()]
     yield Joined("The run", [("Item", ""), ("Value", "")], rows)
     if run.stages:
@@ -173,13 +109,13 @@ def provenance(report: Report) -> Iterator[Joined]:
 def _falsification(claims: list[Claim]) -> Iterator[str]:
     def tallies(some: Iterable[Claim]) -> str:
         return ", ".join(
-            f"{name_of(c.key)} ({c.shuffles.count('pass')} of {len(c.shuffles)} shuffles)"
+            f"{name_of(c.key)} ({falsify.n_passes(c.shuffles)} of {len(c.shuffles)} shuffles)"
             for c in some
         )
 
     ran = [claim for claim in claims if claim.verdict != "not-run"]
     exposed = [claim for claim in ran if falsify.is_exposed(claim.shuffles)]
-    lucky = [claim for claim in ran if claim.verdict == "pass" and claim not in exposed]
+    lucky = [c for c in ran if falsify.n_passes(c.shuffles) and not falsify.is_exposed(c.shuffles)]
     yield (
         f"Shuffled evidence, on which nothing should pass. Of {len(ran)} results, {len(exposed)} "
         "keep passing."
@@ -188,14 +124,7 @@ def _falsification(claims: list[Claim]) -> Iterator[str]:
         yield f"Exposed: {tallies(exposed)}."
     if lucky:
         yield f"Passed no more often than luck allows: {tallies(lucky)}."
-    aside = {c.id: c.reason for c in claims if c.asked and c.id not in {r.id for r in ran}}
+    tried = {claim.id for claim in ran}
+    aside = {c.id: c.reason for c in claims if c.asked and c.id not in tried}
     for claim_id, reason in aside.items():
         yield f"Not tried, {claim_id}: {reason}"
-
-
-def _against(same: list[Check]) -> str:
-    unit = same[0].unit
-    values = [check.value for check in same if check.value is not None]
-    ours = span(min(values), max(values), unit) if values else "undefined"
-    edges = [edge for check in same for edge in check.printed or ()]
-    return f"{same[0].name} {ours} against {span(min(edges), max(edges), unit)}"

@@ -4,84 +4,136 @@ import shutil
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import partial
 
 import pytest
 
-from pytest_claims import verdicts
 from pytest_claims.formatting import printable
-from pytest_claims.record import Claim, Report, Verdict
-from pytest_claims.rendering import summary
+from pytest_claims.record import Claim, Report, Study
+from pytest_claims.rendering import findings, overview, summary
+from pytest_claims.rendering.findings import Finding
+from pytest_claims.rendering.overview import Overview
 
 _MOST_LISTED = 8
-_COLOURS: dict[Verdict, str] = {"pass": "green", "fail": "red", "error": "red"}
 
 
 def summarise(report: Report, reporter: pytest.TerminalReporter) -> None:
+    """Write the counts, each study's headlines, what did not hold, and the alerts."""
     reporter.section("claims")
     if not report.run.falsify:  # there, a verdict says nothing about the source
-        _verdicts(report, reporter)
+        view = Overview.of(report)
+        shown = {f for study in report.studies for f in _study(reporter, study, view)}
+        for name, counts in view.tallies():
+            number, kind = name.split()
+            _write(reporter, f"{kind} ({number}): {counts}", bold=True)
+        _setbacks(reporter, view.setbacks, shown)
     for alert in summary.alerts(report):
         _write(reporter, alert)
 
 
 def list_claims(claims: Iterable[list[Claim]], screen: pytest.TerminalReporter) -> None:
-    """Each item is one claim on all of its subjects."""
+    """Write each claim's id, sentence and subjects. An item is one claim on all its subjects."""
     for same in sorted(claims, key=lambda c: (c[0].study, c[0].audit, not c[0].headline, c[0].id)):
         first = same[0]
-        tags = ["headline"] * first.headline + ["audit"] * first.audit + [first.source]
+        tags = ["headline"] * first.headline + ["audit"] * first.audit
+        tags += [f"control of {first.control_of}"] * bool(first.control_of) + [first.source]
         about = "; ".join(filter(None, tags))
         _write(screen, first.id + (f" ({about})" if about else ""), bold=True)
         _write(screen, first.statement, 4)
-        if subjects := dict.fromkeys(claim.subject for claim in same if claim.subject):
-            _write(screen, f"on: {', '.join(subjects)}", 4)
+        for lead, extension in (("on", False), ("as an extension on", True)):
+            subjects = [c.subject for c in same if c.subject and c.extension == extension]
+            if subjects:
+                _write(screen, f"{lead}: {', '.join(dict.fromkeys(subjects))}", 4)
         if problem := next((claim.reason for claim in same if claim.verdict == "error"), None):
             _write(screen, f"error: {problem}", 4, red=True)
 
 
-def _verdicts(report: Report, reporter: pytest.TerminalReporter) -> None:
-    write = partial(_write, reporter)
-    for study in report.studies:
-        if found := summary.findings(report, study, audit=False):
-            write(summary.title(study), bold=True)
-            if study.evidence:
-                write(study.evidence.limits, 2)
-            in_full = len(found) <= _MOST_LISTED or reporter.verbosity > 0
-            _findings(reporter, found, in_full=in_full)
-            if not in_full:
-                write(f"in all: {verdicts.counts(f.verdict for f in found)}", 2)
-    audits = [f for study in report.studies for f in summary.findings(report, study, audit=True)]
-    if audits:
-        counts = verdicts.counts(finding.verdict for finding in audits)
-        write(f"audit of the sources' own numbers, not a replication: {counts}", bold=True)
-        _findings(reporter, audits, in_full=reporter.verbosity > 0)
+def _study(screen: pytest.TerminalReporter, study: Study, view: Overview) -> list[Finding]:
+    """Write a study's headlines, or all of a small study, and return what was written in full."""
+    tested, is_verbose = view.tested[study.id], screen.verbosity > 0
+    found = tested + view.audits[study.id] * is_verbose
+    if not found:
+        return []
+    _write(screen, summary.title(study), bold=True)
+    _write(screen, summary.source(study), 2)
+    _write(screen, study.evidence.limits if study.evidence else "", 2)
+    shown = found
+    if len(found) > _MOST_LISTED and not is_verbose:
+        shown = [f for f in view.headlines if f.first.headline and f.first.study == study.id]
+    in_full = set(shown)
+    for finding in shown:
+        _row(screen, finding, in_full)
 
-
-def _findings(
-    screen: pytest.TerminalReporter, found: list[summary.Finding], *, in_full: bool
-) -> None:
-    briefly = defaultdict(list)
+    briefly, elsewhere = defaultdict(list), in_full | set(view.setbacks)
     for finding in found:
-        if not (in_full or finding.is_news or finding.first.headline):
-            asked = any(result.asked for result in finding.results)
-            briefly[finding.verdict if asked else "not asked for"].append(finding)
-            continue
-        counts = f" ({finding.counts})" if len(finding.results) > 1 else ""
-        colour = {_COLOURS.get(finding.verdict, "yellow"): True}
-        _write(screen, f"{finding.verdict:<13}{finding.first.id}{counts}", 2, **colour)
+        if finding not in elsewhere and finding.label != "pass":
+            is_asked = any(result.asked for result in finding.results)
+            group = finding.label + (f", {finding.scope}" if finding.scope else "")
+            counts = f" ({finding.standing})" if finding.label == findings.MIXED else ""
+            briefly[group if is_asked else "not asked for"].append(finding.name + counts)
+    for group, names in sorted(briefly.items()):
+        _write(screen, f"{group}: {', '.join(names)}", 2)
+    return shown
+
+
+def _row(screen: pytest.TerminalReporter, finding: Finding, in_full: set[Finding]) -> None:
+    _verdict(screen, finding)
+    lines = [finding.first.statement, *(reading.text for reading in finding.lead)]
+    if deciding := finding.deciding:
+        if all(deciding.check.name != reading.check.name for reading in finding.lead):
+            lines.append(deciding.text)
+    elif "inconclusive" in finding.tally and "pass" not in finding.tally:
+        lines.append(finding.reason("inconclusive"))
+    lines += [finding.reason("error"), finding.reason("not-run")]
+    lines += [f"to settle it: {need}" for need in finding.settle[:1]]
+    lines += [f"changed since the baseline: {change}" for change in finding.changes[:1]]
+    for rival in finding.rivals:
+        standing = rival.standing if rival.scope == finding.scope else rival.scoped
+        number = "" if rival in in_full else f"; {rival.against_rival}"
+        lines.append(f"control against {rival.first.rival}: {standing}{number}")
+    if overview.lacks_rival(finding):
+        lines.append(overview.NO_RIVAL)
+    if (extension := finding.extension) and extension not in in_full:
+        lines.append(f"extension to {extension.subjects or 'another model'}: {extension.scoped}")
+    for line in lines:
+        _write(screen, line, 4)
+
+
+def _setbacks(screen: pytest.TerminalReporter, found: list[Finding], shown: set[Finding]) -> None:
+    if shown.issuperset(found):
+        return
+    _write(screen, "what did not hold, the most important first", bold=True)
+    n_urgent = sum(bool(finding.changes) or "error" in finding.tally for finding in found)
+    n_listed = len(found) if screen.verbosity > 0 else max(overview.MOST_SETBACKS, n_urgent)
+    for finding in found[:n_listed]:
+        _verdict(screen, finding)
+        if finding not in shown:
+            _write(screen, finding.first.statement, 4)
         _write(screen, finding.gist, 4)
-    for verdict, same in sorted(briefly.items()):
-        if verdict != "pass":
-            _write(screen, f"{verdict}: {', '.join(finding.first.id for finding in same)}", 2)
+        for change in finding.changes[:1]:
+            _write(screen, f"changed since the baseline: {change}", 4)
+    if rest := found[n_listed:]:
+        _write(screen, f"and {len(rest)} more, which -v lists", 2)
+
+
+def _verdict(screen: pytest.TerminalReporter, finding: Finding) -> None:
+    """One line with the verdict or the counts, the id, and the scope."""
+    tags = [finding.kind] * (finding.kind != "claim" and not finding.first.extension)
+    if finding.label != findings.MIXED and len(finding.results) > 1:
+        tags.append(findings.counts(finding.tally))
+    tags += ["known"] * finding.is_known
+    line = f"{finding.standing:<12} {finding.name}" + (f" ({', '.join(tags)})" if tags else "")
+    is_bad = finding.tally.keys() & {"fail", "error"}
+    colour = "red" if is_bad else "green" if finding.label == "pass" else "yellow"
+    _write(screen, f"{line}, {finding.scope}" if finding.scope else line, 2, **{colour: True})
 
 
 def _write(screen: pytest.TerminalReporter, text: str, indent: int = 0, **markup: bool) -> None:
     margin = " " * indent
     for line in textwrap.wrap(
         printable(text),
-        shutil.get_terminal_size().columns,
+        max(shutil.get_terminal_size().columns, 20),
         initial_indent=margin,
-        subsequent_indent=margin,
+        subsequent_indent=margin + "  " * bool(indent),
         max_lines=8,
         break_on_hyphens=False,
     ):

@@ -1,0 +1,108 @@
+"""The answer to "did it hold?" with which every rendering opens: counts, headlines, setbacks."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pytest_claims.record import Report
+from pytest_claims.rendering import findings
+from pytest_claims.rendering.findings import Finding
+
+MOST_SETBACKS = 8
+NO_RIVAL = "No control against a rival was in this run."
+
+_MOST_STAND_INS = 5
+_KINDS = ("claim", "control", "audit")
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A report's findings, as the renderings need them.
+
+    `tested` and `audits` are by study. `headlines` are the claims marked so, or else the first few.
+    `setbacks` did not hold, and the most important is first.
+    """
+
+    findings: list[Finding]
+    tested: dict[str, list[Finding]]
+    audits: dict[str, list[Finding]]
+    headlines: list[Finding]
+    setbacks: list[Finding]
+
+    @classmethod
+    def of(cls, report: Report) -> "Overview":
+        found = findings.gather(report)
+        tested, audits = defaultdict(list), defaultdict(list)
+        for finding in found:
+            (audits if finding.kind == "audit" else tested)[finding.first.study].append(finding)
+        if report.run.falsify:
+            setbacks = [f for f in found if "error" in f.tally or f.is_exposed]
+        else:
+            setbacks = [
+                f for f in found if f.changes or f.tally.keys() & {"error", "fail", "differs"}
+            ]
+        return cls(found, tested, audits, _headlines(found), sorted(setbacks, key=_importance))
+
+    @property
+    def heading(self) -> str:
+        """What to call `headlines`."""
+        if any(finding.first.headline for finding in self.headlines):
+            return "Headline claims"
+        has_more = len(_candidates(self.findings)) > len(self.headlines)
+        return "The first five claims" if has_more else "Claims"
+
+    def tallies(self) -> Iterator[tuple[str, str]]:
+        """Claims, controls and audits apart, such as ("3 claims", "2 pass, 1 mixed")."""
+        for kind in _KINDS:
+            if labels := [finding.label for finding in self.findings if finding.kind == kind]:
+                name = f"{len(labels)} {kind}{'s' * (len(labels) > 1)}"
+                yield name, findings.counts(findings.tally_of(labels))
+
+
+def role(finding: Finding) -> str:
+    """What a finding is if it is not simply a claim, such as "control against word counts"."""
+    first = finding.first
+    if first.audit:
+        return f"audit: {first.grade}" if first.grade else "audit"
+    parts = ["headline"] * (first.headline and not first.extension)
+    if first.control_of:
+        parts.append(f"control against {first.rival}" if first.rival else "control")
+    if first.extension:
+        parts.append("extension, in a model that the source never used")
+    return "; ".join(parts)
+
+
+def other_controls(finding: Finding) -> str:
+    """The counts of the controls that have no rival, and so no line in a headline's row."""
+    labels = (control.label for control in finding.controls if not control.first.rival)
+    return findings.counts(findings.tally_of(labels))
+
+
+def lacks_rival(finding: Finding) -> bool:
+    return finding.first.headline and not finding.rivals
+
+
+def _candidates(found: list[Finding]) -> list[Finding]:
+    """One finding for each id that is no audit: its extension, if nothing else of it ran."""
+    return [
+        f.extension if f.extension and f.extension.has_run and not f.has_run else f
+        for f in found
+        if f.kind != "audit" and not f.extends
+    ]
+
+
+def _headlines(found: list[Finding]) -> list[Finding]:
+    candidates = _candidates(found)
+    if marked := [finding for finding in candidates if finding.first.headline]:
+        return marked
+    return sorted(candidates, key=lambda f: bool(f.first.control_of))[:_MOST_STAND_INS]
+
+
+def _importance(finding: Finding) -> tuple[bool, bool, int, bool, bool, float]:
+    """Errors, changes, headlines, claims, audits, controls. In each, fail comes before differs."""
+    first, tally = finding.first, finding.tally
+    rank = {"claim": 0 if first.headline else 1, "audit": 2, "control": 3}[finding.kind]
+    is_of_headline = first.headline or bool(finding.parent and finding.parent.first.headline)
+    share = (tally.get("fail") or tally.get("differs", 0)) / len(finding.results)
+    is_error, is_failure = "error" in tally, "fail" in tally
+    return not is_error, not finding.changes, rank, not is_failure, not is_of_headline, -share
