@@ -25,8 +25,8 @@ from pytest_claims.fixtures.neurons.published import (
 
 @pytest.mark.claim("neurons.audit.table-1", source="§4, Tables 1 and 6", audit=True)
 def test_table_1(paper_audit: Audit) -> None:
-    """Table 1 summarises the cells of Table 6 and the released selections, and §4 quotes its
-    ranges."""
+    """Each generator's mean accuracy, AUC and set sizes follow from its cells and its released
+    selections. Accuracy is 90.5–98.8%, and the Jaccard index between cells 0.67–0.76."""
     pairs: dict[str, Pair] = {}
     for name in GENERATORS:
         for metric in ("accuracy", "auc", "n_selected"):
@@ -39,7 +39,7 @@ def test_table_1(paper_audit: Audit) -> None:
         stable = sum(n / 15 >= STABLE_SHARE for n in votes)
         pairs[f"{name} stable"] = stable, column(1, "n_stable")[name]
         pairs[f"{name} observed"] = len(votes), column(1, "n_observed")[name]
-    paper_audit.agree("entries", pairs)
+    paper_audit.agree("entries of Table 1", pairs)
     paper_audit.spans("accuracy", released("sparse_probe", "accuracy_mean"), "90.5", "98.8", "%")
     paper_audit.spans("Jaccard", column(1, "fold_jaccard_mean"), "0.67", "0.76")
 
@@ -57,8 +57,8 @@ def test_fold_stability(paper_audit: Audit) -> None:
 
 @pytest.mark.claim("neurons.audit.layers", source="§6.1, Table 11", audit=True)
 def test_layers(paper_audit: Audit) -> None:
-    """Table 11 counts the released sets. Layer 12 is the fullest for every tuned generator, and for
-    no base one."""
+    """The printed counts by layer are those of the released sets. Layer 12 is the fullest for every
+    tuned generator, and for no base one."""
     pairs: dict[str, Pair] = {}
     peaks = {}
     for name in GENERATORS:
@@ -68,14 +68,14 @@ def test_layers(paper_audit: Audit) -> None:
         pairs |= {f"{name} {key}": (n, column(11, key)[name]) for key, n in ours.items()}
         last, rival = counts[-1], max(counts[:-1])
         peaks[name] = (rival, last) if name in TUNED else (last, rival)
-    paper_audit.agree("entries", pairs)
+    paper_audit.agree("entries of Table 11", pairs)
     paper_audit.below("layer 12 leads for tuned generators only", peaks)
 
 
 @pytest.mark.claim("neurons.audit.overlap", source="§6.2, Table 12", audit=True)
 def test_overlap(paper_audit: Audit, expect: Expect) -> None:
-    """Table 12 follows from the released sets. Their mean Jaccard is 0.073, about 24× chance: 0.08
-    to 0.24 among tuned generators, and at most 0.05 between tuned and base."""
+    """The printed overlaps follow from the released sets. The mean Jaccard is 0.073, about 24×
+    chance: 0.08–0.24 among tuned generators, and at most 0.05 between tuned and base."""
     ours, chance = published.overlaps()
     rows = [row for row in published.rows(12) if row["generator_a"] in GENERATORS]
     printed = {" and ".join(sorted((row["generator_a"], row["generator_b"]))): row for row in rows}
@@ -100,11 +100,12 @@ def test_overlap(paper_audit: Audit, expect: Expect) -> None:
 
 @pytest.mark.claim("neurons.audit.core", source="§6.3", audit=True)
 def test_core(paper_audit: Audit, expect: Expect) -> None:
-    """17 neurons are stable for three generators or more, and 10 of them (59%) are in layer 12."""
+    """17 neurons are stable for 3 generators or more, and 10 of them (59%) are in layer 12."""
     core = overlap.core([published.stable_set(name) for name in GENERATORS])
     listed = {int(row["global_index"]) for row in published.rows("core_set")}
-    paper_audit.equals("core neurons", len(core), 17)
+    paper_audit.equals("neurons stable for 3 generators or more", len(core), 17)
     paper_audit.equals("neurons that differ from the released core", len(listed ^ set(core)), 0)
+    paper_audit.equals("those in layer 12", int(LAYOUT.counts(core)[-1]), 10)
     paper_audit.equals("share in layer 12", LAYOUT.last_share(core), "59", "%")
     in_base = set(core) & {neuron for name in BASE for neuron in published.stable_set(name)}
     expect.note(
@@ -115,22 +116,31 @@ def test_core(paper_audit: Audit, expect: Expect) -> None:
 
 
 @pytest.mark.claim("neurons.audit.cohere-overlap", source="§7, Table 12", audit=True)
-def test_cohere_overlap(paper_audit: Audit) -> None:
-    """Cohere transfers worst, which matches its low overlap with the others. LLaMA transfers best,
-    and has a high one."""
+def test_cohere_overlap(expect: Expect) -> None:
+    """Transfer to a held-out family goes with the overlap of stable sets: low for Cohere, which
+    transfers worst, and high for LLaMA, which transfers best."""
     ours, _ = published.overlaps()
-    means = {
-        name: float(np.mean([j for pair, j in ours.items() if name in pair.split(" and ")]))
-        for name in GENERATORS
-    }
-    others = {"LLaMA": means["llama-chat"], "the median": float(np.median(list(means.values())))}
-    pairs = {name: (means[COHERE], mean) for name, mean in others.items()}
-    paper_audit.below("Cohere's mean Jaccard is the lower", pairs)
+
+    def mean_overlap(name: str, others: tuple[str, ...]) -> float:
+        pairs = (" and ".join(sorted((name, other))) for other in others if other != name)
+        return float(np.mean([ours[pair] for pair in pairs]))
+
+    # The paper speaks of all generators for Cohere, and of the tuned ones for LLaMA.
+    for words, others in {"the other generators": GENERATORS, "the tuned ones": TUNED}.items():
+        name = f"Cohere's mean Jaccard with {words}, against LLaMA's"
+        expect.effect(name, mean_overlap(COHERE, others), below=mean_overlap("llama-chat", others))
+    ranked = sorted(GENERATORS, key=lambda name: -mean_overlap(name, GENERATORS))
+    expect.note(
+        f"By mean overlap Cohere is number {ranked.index(COHERE) + 1} of {len(ranked)} from the "
+        "top. This concerns the explanation that the paper gives, and none of its accuracies."
+    )
 
 
-@pytest.mark.claim("neurons.audit.families", source="§3.1, Table 1, §7", audit=True)
+@pytest.mark.claim(
+    "neurons.audit.families", source="§3.1, Table 1, §7", audit=True, grade="wording"
+)
 def test_families(paper_audit: Audit, expect: Expect) -> None:
-    """The six generators are one for each family."""
+    """Each of the main generators is from a model family of its own."""
     sizes = Counter(RAID_GENERATORS[name].family for name in GENERATORS)
     paper_audit.equals("the most generators from one family", max(sizes.values()), 1)
     expect.note("§7 puts GPT-4 and GPT-2 in one family, and §3.1 too counts five families.")
@@ -142,15 +152,25 @@ def test_surface(paper_audit: Audit) -> None:
     survive correction."""
     strongest = {row["generator"]: Rounded.of(row["rho"].lstrip("-")) for row in published.rows(14)}
     paper_audit.spans("|rho|", strongest, "0.41", "0.54")
-    paper_audit.spans("count", released("surface_features", "n_surviving"), "31", "37")
+    paper_audit.spans(
+        "count of the 40 tests", released("surface_features", "n_surviving"), "31", "37"
+    )
 
 
 @pytest.mark.claim("neurons.audit.sign-reversal", source="Appendix K, Table 14", audit=True)
 def test_sign_reversal(paper_audit: Audit, expect: Expect) -> None:
-    """Table 14 shows a neuron that rises with word length under one generator and falls under
-    another."""
+    """Word length is the strongest surface feature for 5 generators. Its correlation is positive
+    for GPT-4, GPT-2 and LLaMA, and negative for Mistral and Cohere."""
     rows = published.rows(14, feature="mean_word_length")
+    paper_audit.equals("generators whose strongest feature is word length", len(rows), 5)
+    rho = column(14, "rho", feature="mean_word_length")
+    rising = {name: (rho[name], 0) for name in ("gpt4", "gpt2", "llama-chat")}
+    paper_audit.above("it is positive for GPT-4, GPT-2 and LLaMA", rising)
+    falling = {name: (rho[name], 0) for name in ("mistral-chat", COHERE)}
+    paper_audit.below("it is negative for Mistral and Cohere", falling)
     signs = {(row["layer"], row["unit"], float(row["rho"]) > 0) for row in rows}
     reversing = len(signs) - len({sign[:2] for sign in signs})
-    paper_audit.equals("the number of such neurons", min(reversing, 1), 1)
-    expect.note("The opposite signs belong to different neurons. Both that recur keep their sign.")
+    expect.note(
+        f"The appendix goes on to speak of a neuron that changes sign. {reversing} of Table 14's "
+        "neurons do. It has only one row for a generator, so it cannot rule out that others do."
+    )
