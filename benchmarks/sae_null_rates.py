@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pytest_claims.analysis.intervals import Estimate, half_mean
+from pytest_claims.analysis.intervals import Estimate, PermutationTest, half_mean, least
 from pytest_claims.analysis.sae import (
     agreement,
     clusters,
@@ -16,10 +16,13 @@ from pytest_claims.analysis.sae import (
     sparsity,
     specialists,
 )
-from pytest_claims.analysis.sae.pooled import Pooled
+from pytest_claims.analysis.sae.association import best_layer
+from pytest_claims.analysis.sae.pooled import Pooled, resampled
+from pytest_claims.checks import LEVEL
 from pytest_claims.fixtures.cache import current_cache
 from pytest_claims.fixtures.checkpoints import GPT2
 from pytest_claims.fixtures.sae.behaviour import MIDDLE, Behaviour
+from pytest_claims.fixtures.sae.judging import MOST
 from pytest_claims.fixtures.sae.lens import Lens
 from pytest_claims.fixtures.sae.pairs import BUNDLED_PAIRS, read_pairs
 from pytest_claims.fixtures.sae.tasks import MATH, read_tasks
@@ -29,15 +32,14 @@ def trial(
     real: Pooled, behaviour: Behaviour, rng: np.random.Generator
 ) -> Iterator[tuple[str, bool]]:
     def holds(effect: Estimate, above: float = 0) -> bool:
-        return effect.low > above
+        return (
+            effect.p_greater <= LEVEL if isinstance(effect, PermutationTest) else effect.low > above
+        )
 
     forms = replace(real, topics={k: rng.permuted(t, axis=1) for k, t in real.topics.items()})
-    yield "jaccard, forms shuffled", holds(specialists.overlap(forms).gap)
-    halves = specialists.between_halves(forms)
-    yield (
-        "its gap between halves, forms shuffled",
-        holds(half_mean(halves.same_form - halves.other_form)),
-    )
+    overlap = specialists.overlap(forms)
+    yield "jaccard, forms shuffled", overlap.recurrence.high < MOST
+    yield "its gap between halves, forms shuffled", holds(overlap.gap)
 
     null = real.shuffled(rng)
     found, cosines = selectivity.measure(null), similarity.cosines(null)
@@ -45,8 +47,11 @@ def trial(
     yield "cohens-d-held-out, texts shuffled", holds(half_mean(found.held_out_d), 0.8)
     yield "population-overlap, texts shuffled", holds(similarity.populations(null, 20).gap)
     yield "topic-cosine, texts shuffled", holds(cosines.gap)
-    yield "crossed, texts shuffled", holds(clusters.crossed(null)[""].lead)
-    yield "silhouette, texts shuffled", holds(clusters.silhouettes(null).lead)
+    leads, silhouettes = clusters.crossed(null).values(), clusters.silhouettes(null)
+    yield "crossed, texts shuffled", holds(least([own.lead for own in leads]))
+    lead = resampled(silhouettes.resampled_lead)
+    yield "silhouette, texts shuffled", holds(lead)
+    yield "silhouette-chance, texts shuffled", holds(lead, silhouettes.lead_by_chance)
     yield "neighbours, texts shuffled", holds(clusters.neighbours(null).own_topic)
     yield "density-length, texts shuffled", holds(sparsity.measure(null).survives, 0.5)
     table = similarity.cosines(real).table
@@ -59,7 +64,7 @@ def trial(
         "confidence": behaviour.answers.log_prob,
     }.items():
         association = behaviour.associations(values[order], ranked=name == "confidence")[MATH]
-        yield f"{name}, problems shuffled", holds(association.best(MIDDLE))
+        yield f"{name}, problems shuffled", holds(best_layer([association], MIDDLE))
 
 
 def main() -> None:

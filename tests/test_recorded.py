@@ -93,7 +93,7 @@ def test_group_cosines():
         "student_t": found.student_t,
     }
     assert_known("group_cosine", 11, {("all", name): value for name, value in ours.items()})
-    assert found.p < 0.0001
+    assert found.gap.p_greater < 0.0001
 
 
 def test_population_overlap():

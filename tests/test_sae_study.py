@@ -2,16 +2,21 @@
 
 import hashlib
 
+import pandas.core.arrays.arrow.extension_types  # noqa: F401 (pytester would unload it)
 import pytest
 
+from pytest_claims.analysis.sae import specialists
 from pytest_claims.fixtures.checkpoints import Checkpoint
 from pytest_claims.fixtures.sae import notebook, published, study
+from pytest_claims.fixtures.sae.dictionary import Dictionary
 from pytest_claims.fixtures.sae.lens import Lens
 from pytest_claims.fixtures.sae.model import LanguageModel
 from pytest_claims.fixtures.sae.sources import Stored
+from pytest_claims.fixtures.sae.training import Recipe
 from tests import tiny_models
 from tests.stand_in import serving
 from tests.test_notebook import write_notebook
+from tests.test_sae_rivals import planted
 from tests.test_shipped_run import SAE
 
 MINE = (*SAE, "--claims-model=tiny", "--claims-sae=saes", "--claims-cache=cache")
@@ -49,8 +54,15 @@ def test_all_claims_run_on_the_authors_formats_and_on_gemma(project, models, mon
     verdicts = {(c["id"], c["subject"]): c["verdict"] for c in cold["claims"]}
     assert verdicts["sae.accuracy-math", "tiny"] == "inconclusive"
     assert verdicts["sae.math-accuracy", "tiny"] == "pass"
-    assert verdicts["sae.math-accuracy", "gemma-2-9b"] == "fail"
+    assert verdicts["sae.gemma-math-accuracy", None] == "fail"
     assert verdicts["sae.models-cosine", "gemma-2-9b"] == "pass"  # they share their tokens
+    assert ("sae.crossed", "gemma-2-9b") in verdicts
+    assert ("sae.silhouette", "gemma-2-9b") not in verdicts
+    assert not [
+        c["id"] for c in cold["claims"] if c["verdict"] == "inconclusive" and not c["settle"]
+    ]
+    on_tiny = [c for c in cold["claims"] if "tiny" in c["scope"]]
+    assert on_tiny == [c for c in cold["claims"] if c["extension"]]
     figures = [
         k for c in cold["claims"] if not c["audit"] for k in c["checks"] if k["kind"] == "figure"
     ]
@@ -65,13 +77,26 @@ def test_all_claims_run_on_the_authors_formats_and_on_gemma(project, models, mon
 
 
 def test_other_models_say_how_to_run_them(project, models):
-    project.run(*MINE, "--pairs=pairs.ipynb", "-k", "test_crossed or test_gemma_pca")
-    assert {(c["subject"], c["reason"]) for c in project.report["claims"] if not c["asked"]} == {
-        ("SmolLM2-135M", "run it with --thorough"),
-        ("gemma-2-9b", "run it with --claims-gemma"),
-        (None, "run it with --claims-gemma"),
+    project.run(*MINE, "--pairs=pairs.ipynb", "-k", "test_crossed or test_gemma_formal")
+    waiting = [c for c in project.report["claims"] if not c["asked"]]
+    assert {(c["subject"], c["scope"], c["command"].split()[-1]) for c in waiting} == {
+        ("SmolLM2-135M", "in small SAEs of SmolLM2-135M", "--thorough"),
+        (None, "in pretrained SAEs of Gemma 2 9b", "--claims-gemma"),
     }
     assert "in tiny with pretrained SAEs" in project.markdown
+
+
+def test_an_sae_that_is_trained_here_refutes_nothing(project, models, monkeypatch):
+    recipe = Recipe(n_features=64, k=8, n_steps=100, batch_size=64, learning_rate=1e-2)
+    monkeypatch.setattr("pytest_claims.fixtures.sae.lens.RECIPE", recipe)
+    semantic = specialists.overlap(planted(n_semantic=4))
+    monkeypatch.setattr(Dictionary, "overlap", lambda *_: semantic)
+    project.run(*MINE, "--pairs=pairs.ipynb", "--claims-only=sae.jaccard")
+    assert project.claim["verdict"] == "fail"
+    trained = (option for option in MINE if option != "--claims-sae=saes")
+    project.run(*trained, "--pairs=pairs.ipynb", "--claims-only=sae.jaccard")
+    assert project.claim["verdict"] == "inconclusive"
+    assert "a single small SAE" in project.claim["reason"]
 
 
 def test_too_little_memory_for_gemma_is_one_message(project, monkeypatch):

@@ -51,34 +51,56 @@ def test_planted_syntax_is_found():
     overlap = specialists.overlap(pooled(*world(np.random.default_rng(0), "form")))
     assert overlap.across_forms == 0
     assert overlap.gap.low > 0.7
+    assert overlap.recurrence.high < 0.1
 
 
 def test_planted_meaning_is_not_taken_for_syntax():
     overlap = specialists.overlap(pooled(*world(np.random.default_rng(0), "topic")))
     assert overlap.across_forms == 1
-    assert not overlap.gap.low > 0
+    assert overlap.recurrence.low > 0.9
 
 
-@pytest.mark.parametrize("n_sets", [22, 67, 222])
-def test_shuffled_forms_pass_no_more_than_chance(n_sets, monkeypatch):
-    monkeypatch.setattr(specialists, "N_PERMUTATIONS", 19)
-    monkeypatch.setattr(specialists, "N_SPLITS", 4)
-    rng, passes = np.random.default_rng(n_sets), 0
-    for _ in range(40):
-        features, topics = world(rng, "form", n_sets)
-        shuffled = {name: rng.permuted(topic, axis=1) for name, topic in topics.items()}
-        shuffled["c"] = shuffled["c"][: n_sets // 3]
-        passes += specialists.overlap(pooled(features, shuffled)).gap.low > 0
-    assert passes <= 5  # the 98.6th percentile of 40 trials at 5%
+def test_a_resample_counts_each_text_as_often_as_it_is_drawn():
+    features, topics = world(np.random.default_rng(0), "form")
+    counts, topic = pooled(features, topics).counts, topics["a"]
+    ours = specialists.Contrast(features, topic, 1, counts).specialists(topic.T, 3)
+    drawn = np.arange(len(features)).repeat(counts[3].astype(int))
+    sets = np.array([np.flatnonzero(np.isin(drawn, form)) for form in topic.T]).T
+    assert (ours == specialists.Contrast(features[drawn], sets, 1).specialists(sets.T)).all()
+
+
+def graded_world(rng, n_sets=30):
+    """Features of each topic and of each form, whose strengths are close, so the top five vary."""
+    rows = np.arange(9 * n_sets).reshape(3, n_sets, 3)
+    rates = np.zeros((rows.size, 72))
+    for topic, form in np.ndindex(3, 3):
+        for first in (24 * topic, 24 * topic + 6 + 6 * form):
+            rates[rows[topic, :, form], first : first + 6] = np.linspace(0.7, 0.2, 6)
+    features = (rng.random(rates.shape) < rates) * rng.uniform(2, 3, rates.shape)
+    return features, dict(zip("abc", rows, strict=True))
+
+
+def test_the_interval_of_the_recurrence_covers_its_mean_over_new_texts(monkeypatch):
+    monkeypatch.setattr("pytest_claims.analysis.sae.pooled.N_RESAMPLES", 39)
+    rng = np.random.default_rng(0)
+    found = [specialists.overlap(pooled(*graded_world(rng))).recurrence for _ in range(40)]
+    truth = np.mean([ratio.value for ratio in found])
+    assert 0.3 < truth < 0.7
+    assert sum(ratio.low < truth < ratio.high for ratio in found) >= 32  # the 1.5th percentile
 
 
 def test_no_specialists_measure_nothing():
     features, topics = world(np.random.default_rng(0), "form")
-    assert np.isnan(specialists.overlap(pooled(0 * features, topics, 0)).gap.value)
+    assert np.isnan(specialists.overlap(pooled(0 * features, topics, 0)).recurrence.value)
 
 
 @pytest.mark.parametrize(("follows", "across"), [("form", 0), ("topic", 1)])
 def test_ceiling_and_floor(follows, across):
-    found = specialists.between_halves(pooled(*world(np.random.default_rng(0), follows)))
-    means = found.same_form.mean(), found.other_form.mean(), found.shuffled.mean()
+    found = specialists.overlap(pooled(*world(np.random.default_rng(0), follows)))
+    means = found.same_form, found.other_form, found.shuffled
     np.testing.assert_allclose(means, (1, across, 0), atol=0.1)
+
+
+def test_words_are_counted_without_case_and_signs_count_too():
+    counts = specialists.word_counts(["Two + two", "two, señor"])
+    assert counts.tolist() == [[2, 1, 0, 0], [1, 0, 1, 1]]

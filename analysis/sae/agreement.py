@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pytest_claims.analysis.arrays import Floats, Ints
-from pytest_claims.analysis.intervals import Estimate, from_permutations
+from pytest_claims.analysis.intervals import PermutationTest, from_permutations
 from pytest_claims.analysis.sae.pooled import SEED
 
 N_PERMUTATIONS = 999
@@ -20,18 +20,17 @@ def spearman(a: ArrayLike, b: ArrayLike) -> float:
         return float(np.corrcoef(*rankdata(np.array([a, b], dtype=float), axis=1)).flat[1])
 
 
-def of_groups(a: Floats, b: Floats) -> Estimate:
+def of_groups(a: Floats, b: Floats) -> PermutationTest:
     return _permuted(lambda order: spearman(a, b[order]), len(a))
 
 
-def of_pairs(a: Floats, b: Floats) -> Estimate:
+def of_pairs(a: Floats, b: Floats) -> PermutationTest:
     """Mantel's test: pairs are not independent, so whole groups are shuffled."""
     pairs = np.triu_indices(len(a), k=1)
     return _permuted(lambda order: spearman(a[pairs], b[np.ix_(order, order)][pairs]), len(a))
 
 
-def _permuted(correlation: Callable[[Ints], float], n_groups: int) -> Estimate:
+def _permuted(correlation: Callable[[Ints], float], n_groups: int) -> PermutationTest:
     rng = np.random.default_rng(SEED)
     null = [correlation(rng.permutation(n_groups)) for _ in range(N_PERMUTATIONS)]
-    found = from_permutations(correlation(np.arange(n_groups)), null)
-    return Estimate(*np.clip([found.value, found.low, found.high], -1, 1).tolist())
+    return from_permutations(correlation(np.arange(n_groups)), null)

@@ -5,12 +5,20 @@ taken within each level and form. The null shuffles whole problems within their 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import stdtrit
 
 from pytest_claims.analysis.arrays import Floats, Ints
-from pytest_claims.analysis.intervals import TAIL, Estimate
+from pytest_claims.analysis.intervals import (
+    TAIL,
+    Estimate,
+    PermutationTest,
+    from_jackknife,
+    from_permutations,
+    unbounded,
+)
 from pytest_claims.analysis.sae.pooled import SEED
 
 N_PERMUTATIONS = 4999
@@ -21,11 +29,16 @@ _TIE = 1e-12  # a shuffle that equals the data counts against rejecting, however
 
 @dataclass(frozen=True)
 class Association:
-    """A correlation per layer, NaN where a side hardly varies. `plain` ignores level and form."""
+    """A correlation per layer, NaN where a side hardly varies.
+
+    `plain` is the post's, which ignores level and form. `null` has a row for each shuffle, and
+    `left_out` one for each problem, with `r` as it is without that problem.
+    """
 
     r: Floats
-    plain: Floats
+    plain: list[Estimate]
     null: Floats
+    left_out: Floats
 
     @property
     def p(self) -> Floats:
@@ -33,19 +46,40 @@ class Association:
         hits = (np.abs(self.null) >= np.abs(self.r) - _TIE).sum(axis=0)
         return np.where(np.isnan(self.r), np.nan, (1 + hits) / (1 + len(self.null)))
 
-    def best(self, layers: slice) -> Estimate:
-        """The highest r of these layers.
 
-        Its lower end is set by the highest in each shuffle, which corrects for the choice. Its
-        upper end is the highest of the layers' own.
-        """
-        known = np.isfinite(self.r[layers])
-        if not known.any():
-            return Estimate(np.nan, np.nan, np.nan)
-        r, null = self.r[layers][known], self.null[:, layers][:, known]
-        low = r.max() - np.quantile(null.max(axis=1), 1 - TAIL) - _TIE
-        high = (r - np.quantile(null, TAIL, axis=0)).max() + _TIE
-        return Estimate(float(r.max()), float(low), float(high))
+def best_layer(measures: Sequence[Association], layers: slice) -> PermutationTest:
+    """The highest r of these layers, tested against the highest in each shuffle (max-T).
+
+    Of several measures of the same tasks, a layer's r is the one that most of them reach. The test
+    in the other direction asks that every layer be below its shuffles.
+    """
+    every = np.array([np.vstack([m.r, m.null])[:, layers] for m in measures])
+    reached = np.sort(np.nan_to_num(every, nan=-np.inf), axis=0)[(len(measures) - 1) // 2]
+    if not (known := np.isfinite(reached[0])).any():
+        return PermutationTest(np.nan, np.nan, np.nan, 1.0, 1.0, N_PERMUTATIONS)
+    r, null = reached[0, known], reached[1:, known]
+    n_above, n_below = (null.max(axis=1) >= r.max() - _TIE).sum(), (null <= r + _TIE).sum(axis=0)
+    return replace(
+        from_permutations(float(r.max()), null.max(axis=1)),
+        p_greater=float((1 + n_above) / (1 + len(null))),
+        p_less=float((1 + n_below.max()) / (1 + len(null))),
+    )
+
+
+def pooled_r(domains: Sequence[Association], layer: int) -> Estimate:
+    """The mean r of the domains that have one, weighted by their problems.
+
+    The interval is the jackknife's, over problems. A domain whose answers hardly vary is left out,
+    since it would pull the mean to 0 whatever the truth.
+    """
+    if not (known := [own for own in domains if np.isfinite(own.r[layer])]):
+        return unbounded(np.nan)
+    sizes = np.array([len(own.left_out) for own in known])
+    weights = sizes / sizes.sum()
+    mean = float(weights @ [own.r[layer] for own in known])
+    variance = weights**2 @ ((sizes - 1) * [own.left_out[:, layer].var() for own in known])
+    reach = float(stdtrit(sizes.sum() - len(known), 1 - TAIL) * np.sqrt(variance))
+    return Estimate(mean, mean - reach, mean + reach) if np.isfinite(reach) else unbounded(mean)
 
 
 def varies(values: Floats) -> bool:
@@ -58,21 +92,29 @@ def associate(
 ) -> Association:
     """`activations` has a leading axis of layers. This is the point-biserial r for outcomes of 0
     and 1, and Spearman's if `ranked`."""
-    from scipy.stats import rankdata
-
     sides = np.concatenate([activations, outcomes[None]]).astype(float)
     sides[[not varies(side) for side in sides]] = 0
-    plain = sides.reshape(len(sides), -1).copy()
     rng, orders = np.random.default_rng(SEED), np.tile(np.arange(len(levels)), (N_PERMUTATIONS, 1))
     for level in np.unique(levels):
-        own = levels == level
-        part = rankdata(sides[:, own], axis=1) / own.sum() if ranked else sides[:, own]
-        sides[:, own] = part - part.mean(axis=1, keepdims=True)
-        orders[:, own] = rng.permuted(orders[:, own], axis=1)
-    plain = rankdata(plain, axis=1) if ranked else plain
-    plain, within = _unit(plain - plain.mean(axis=1, keepdims=True)), _unit(sides)
+        orders[:, levels == level] = rng.permuted(orders[:, levels == level], axis=1)
+    within = _standardised(sides, levels, ranked)
     shuffled = within[-1].reshape(outcomes.shape)[orders].reshape(N_PERMUTATIONS, -1)
-    return Association(within[:-1] @ within[-1], plain[:-1] @ plain[-1], shuffled @ within[:-1].T)
+
+    def both(kept: Ints) -> list[Floats]:
+        """Within level and form, and plain."""
+        flat = sides[:, kept].reshape(len(sides), -1, 1)
+        strata = [(sides[:, kept], levels[kept]), (flat, np.zeros(flat.shape[1], dtype=int))]
+        return [rows[:-1] @ rows[-1] for rows in (_standardised(*s, ranked) for s in strata)]
+
+    problems = np.arange(len(levels))
+    r, plain = both(problems)
+    left_out = np.array([both(np.delete(problems, i)) for i in problems])
+    return Association(
+        r=r,
+        plain=[from_jackknife(float(v), left_out[:, 1, layer]) for layer, v in enumerate(plain)],
+        null=shuffled @ within[:-1].T,
+        left_out=left_out[:, 0],
+    )
 
 
 def holm(p: Sequence[float] | Floats) -> Floats:
@@ -85,7 +127,15 @@ def holm(p: Sequence[float] | Floats) -> Floats:
     return values
 
 
-def _unit(sides: Floats) -> Floats:
-    rows = sides.reshape(len(sides), -1)
+def _standardised(sides: Floats, levels: Ints, ranked: bool) -> Floats:
+    """Each side as a unit vector, centred within each level and form."""
+    from scipy.stats import rankdata
+
+    centred = np.empty_like(sides)
+    for level in np.unique(levels):
+        own = levels == level
+        part = rankdata(sides[:, own], axis=1) / own.sum() if ranked else sides[:, own]
+        centred[:, own] = part - part.mean(axis=1, keepdims=True)
+    rows = centred.reshape(len(sides), -1)
     norms = np.linalg.norm(rows, axis=1, keepdims=True)
     return np.asarray(rows / np.where(norms > 1e-9, norms, np.nan))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_claims.analysis.arrays import Floats, Ints
-from pytest_claims.analysis.intervals import Estimate, clustered_mean, from_permutations
+from pytest_claims.analysis.intervals import Estimate, clustered_mean, unit_mean
 from pytest_claims.analysis.sae.pooled import SEED, Pooled, comparable
 
 N_SHUFFLES = 39
@@ -14,16 +14,19 @@ N_SHUFFLES = 39
 
 @dataclass(frozen=True)
 class Silhouettes:
-    """Per text, by cosine distance.
+    """Silhouettes by cosine distance. `by_topic` and `by_form` have a value for each text.
 
-    Fewer classes score higher even on noise, so `lead` and `clustering` are net of shuffled texts:
-    topic less form, and topic alone.
+    The other arrays are means in each row of `Pooled.counts`: by topic, by topic less by form, and
+    by topic over each topic's own texts. Fewer classes score higher even on noise, and
+    `lead_by_chance` is the lead that they give on shuffled texts.
     """
 
     by_topic: Floats
     by_form: Floats
-    lead: Estimate
-    clustering: Estimate
+    resampled_topic: Floats
+    resampled_lead: Floats
+    resampled_of: dict[str, Floats]
+    lead_by_chance: float
 
 
 @dataclass(frozen=True)
@@ -67,25 +70,28 @@ class Crossed:
 
 
 def silhouettes(pooled: Pooled) -> Silhouettes:
-    from sklearn.metrics import silhouette_samples
-
     distances = np.clip(1 - pooled.cosines, 0, None)
     np.fill_diagonal(distances, 0)
-    groups, rng = pooled.groups, np.random.default_rng(SEED)
+    groups, counts, rng = pooled.groups, pooled.counts, np.random.default_rng(SEED)
     labellings = [pooled.of_texts([getattr(g, by) for g in groups]) for by in ("topic", "form")]
+    topic, form = (np.array([_silhouette(distances, y, c) for c in counts]) for y in labellings)
 
-    def both(order: Ints) -> Floats:
-        scores = [silhouette_samples(distances, y[order], metric="precomputed") for y in labellings]
-        return np.array(scores)
+    def shuffled_lead() -> float:
+        order = rng.permutation(len(distances))
+        first, second = (_silhouette(distances, y[order], counts[0]) for y in labellings)
+        return float(np.mean(first - second))
 
-    topic, form = both(np.arange(len(distances)))
-    null = np.array([both(rng.permutation(len(topic))).mean(axis=1) for _ in range(N_SHUFFLES)])
-
-    def net(observed: float, shuffled: Floats) -> Estimate:
-        return from_permutations(observed - shuffled.mean(), shuffled - shuffled.mean())
-
-    lead = net(topic.mean() - form.mean(), null[:, 0] - null[:, 1])
-    return Silhouettes(topic, form, lead, net(topic.mean(), null[:, 0]))
+    return Silhouettes(
+        by_topic=topic[0],
+        by_form=form[0],
+        resampled_topic=np.average(topic, axis=1, weights=counts),
+        resampled_lead=np.average(topic - form, axis=1, weights=counts),
+        resampled_of={
+            name: np.average(topic[:, sets.ravel()], axis=1, weights=counts[:, sets.ravel()])
+            for name, sets in pooled.topics.items()
+        },
+        lead_by_chance=float(np.mean([shuffled_lead() for _ in range(N_SHUFFLES)])),
+    )
 
 
 def neighbours(pooled: Pooled) -> Neighbours:
@@ -136,14 +142,13 @@ def wider(these: Floats, those: Floats) -> Estimate:
 
 
 def crossed(pooled: Pooled) -> dict[str, Crossed]:
-    """For each topic, and under "" for all."""
-    topics = comparable(pooled.topics)
-    per_set = {name: crossed_sets(pooled.cosines, sets) for name, sets in topics.items()}
-    per_set[""] = np.vstack(list(per_set.values()))
+    """For each topic."""
     found = {}
-    for name, values in per_set.items():
+    for name, sets in comparable(pooled.topics).items():
+        values = crossed_sets(pooled.cosines, sets)
         concept, form, neither, retrieved = values.mean(axis=0).tolist()
-        lead = clustered_mean(values[:, 0] - values[:, 1], np.arange(len(values)))
+        # A cosine within a form belongs to two sets, so each set moves that mean twice as far.
+        lead = unit_mean(values[:, 0] - (2 * values[:, 1] - form))
         found[name] = Crossed(concept, form, neither, retrieved, lead)
     return found
 
@@ -158,6 +163,16 @@ def crossed_sets(cosines: Floats, sets: Ints) -> Floats:
     means = [block.mean(axis=(1, 2, 3), where=mask) for mask in masks]
     rivals = np.where(own_set, -np.inf, block).max(axis=2, keepdims=True)
     return np.transpose([*means, (block > rivals).mean(axis=(1, 2, 3), where=partner)])
+
+
+def _silhouette(distances: Floats, labels: Ints, counts: Floats) -> Floats:
+    """Of each text, among texts that are drawn `counts` times. Its own copies are left out."""
+    own = labels[:, None] == np.unique(labels)
+    drawn = own * counts[:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        means = distances @ drawn / (drawn.sum(axis=0) - drawn)
+        inside, nearest = means[own], np.where(own, np.inf, means).min(axis=1)
+        return np.asarray(np.nan_to_num((nearest - inside) / np.maximum(inside, nearest)))
 
 
 def _two_components(gram: Floats) -> tuple[Floats, float]:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pytest_claims.analysis.arrays import Floats, Ints
+from pytest_claims.analysis.intervals import Estimate, around, least
 
 FEWEST_SETS = 6
 N_SPLITS = 20
@@ -69,17 +70,28 @@ class Pooled:
     def sets(self) -> Ints:
         return sets_of(self.topics)
 
-    def weightings(self) -> Floats:
-        """Each group's mean as weights on the texts: shape (1 + 100, n_groups, n_texts).
+    @cached_property
+    def counts(self) -> Floats:
+        """How often each text is drawn: shape (1 + 100, n_texts).
 
-        The first is the plain mean. The others resample each topic's sets.
+        The first row is the data itself. The others resample each topic's sets, in the same way for
+        any features, so that two results can be compared in pairs.
         """
         rng, counts = np.random.default_rng(SEED), np.ones((1 + N_RESAMPLES, len(self.features)))
         for matrix in self.topics.values():
             n = len(matrix)
             counts[1:, matrix] = rng.multinomial(n, np.full(n, 1 / n), N_RESAMPLES)[..., None]
-        members = np.array([np.isin(range(len(self.features)), g.rows) for g in self.groups])
-        return np.asarray(counts[:, None] * members / members.sum(axis=1, keepdims=True))
+        return counts
+
+    @cached_property
+    def members(self) -> Floats:
+        """1 where a group has a text: shape (n_groups, n_texts)."""
+        return np.array([np.isin(range(len(self.features)), g.rows) for g in self.groups], float)
+
+    def weightings(self) -> Floats:
+        """Each group's mean in each row of `counts`, as weights: (1 + 100, n_groups, n_texts)."""
+        members = self.members
+        return np.asarray(self.counts[:, None] * members / members.sum(axis=1, keepdims=True))
 
     def halvings(self) -> Iterator[tuple["Pooled", "Pooled"]]:
         """Each topic's sets cut in two. A topic too small for that is whole on both sides."""
@@ -103,6 +115,18 @@ class Pooled:
         return replace(
             self, features=self.features[rows], lengths=self.lengths[rows], topics=renumbered
         )
+
+
+def resampled(values: Floats) -> Estimate:
+    """A statistic with its bootstrap interval, from its value in each row of `Pooled.counts`."""
+    with np.errstate(invalid="ignore"):
+        return around(float(values[0]), values[1:])
+
+
+def greatest(estimates: Sequence[Estimate]) -> Estimate:
+    """The greatest of several quantities, with the correction of `least`."""
+    mirrored = least([Estimate(-e.value, -e.high, -e.low) for e in estimates])
+    return Estimate(-mirrored.value, -mirrored.high, -mirrored.low)
 
 
 def sets_of(topics: Mapping[str, Ints]) -> Ints:

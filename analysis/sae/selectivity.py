@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_claims.analysis.arrays import Floats, Ints
-from pytest_claims.analysis.intervals import Estimate, from_permutations
-from pytest_claims.analysis.sae.pooled import SEED, Group, Pooled, comparable
+from pytest_claims.analysis.intervals import Estimate
+from pytest_claims.analysis.sae.pooled import SEED, Group, Pooled, comparable, resampled
 from pytest_claims.analysis.sae.specialists import Contrast, highest_peaks
 
 N_SHUFFLES = 19
@@ -26,13 +26,15 @@ class Specialist:
 class Selectivity:
     """`by_peaks` follows the author's earlier code, which scores only the five highest peaks.
 
-    `excess` is the mean d less that on shuffled groups. The arrays have a mean over the groups for
-    each halving: on the half that chose the specialists, and on the other.
+    `resampled_d` is the groups' mean d in each row of `Pooled.counts`, with the specialists chosen
+    anew, and `by_chance` is what that choice alone gives on shuffled groups. The other arrays have
+    a mean over the groups for each halving: on the half that chose the specialists, and the other.
     """
 
     best: dict[str, Specialist]
     by_peaks: dict[str, Specialist]
-    excess: Estimate
+    resampled_d: Floats
+    by_chance: float
     chosen_d: Floats
     held_out_d: Floats
     held_out_auroc: Floats
@@ -40,6 +42,10 @@ class Selectivity:
     @property
     def mean_d(self) -> float:
         return float(np.mean([specialist.d for specialist in self.best.values()]))
+
+    @property
+    def excess(self) -> Estimate:
+        return resampled(self.resampled_d - self.by_chance)
 
 
 def top_five(pooled: Pooled) -> dict[str, list[int]]:
@@ -59,12 +65,9 @@ def assess(pooled: Pooled, group: Group, feature: int) -> Specialist:
     column = pooled.features[:, feature].astype(float)
     inside, outside = column[group.rows], np.delete(column, pooled.topics[group.topic].ravel())
     n, m = len(inside), len(outside)
-    variance = (n * inside.var() + m * outside.var()) / (n + m - 2)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        d = (inside.mean() - outside.mean()) / np.sqrt(variance)
     auroc = (rankdata(np.concatenate([inside, outside]))[:n].mean() - (n + 1) / 2) / m
     score = (inside > pooled.threshold).sum() - (outside > pooled.threshold).sum()
-    return Specialist(feature, int(score), float(d), float(auroc))
+    return Specialist(feature, int(score), _cohens_d(inside, outside), float(auroc))
 
 
 def best_of_peaks(pooled: Pooled, group: Group) -> Specialist:
@@ -95,8 +98,31 @@ def measure(pooled: Pooled) -> Selectivity:
     return Selectivity(
         best={group.name: s for group, s in zip(groups(pooled), found, strict=True)},
         by_peaks={group.name: best_of_peaks(pooled, group) for group in groups(pooled)},
-        excess=from_permutations(means(found)[0] - null.mean(), null - null.mean()),
+        resampled_d=_resampled_d(pooled),
+        by_chance=float(null.mean()),
         chosen_d=halves[:, 0, 0],
         held_out_d=halves[:, 1, 0],
         held_out_auroc=halves[:, 1, 1],
     )
+
+
+def _resampled_d(pooled: Pooled) -> Floats:
+    """A resample in which a feature does not vary has no finite d, and keeps the data's own."""
+    found: list[list[float]] = [[] for _ in pooled.counts]
+    for sets in comparable(pooled.topics).values():
+        contrast = Contrast(pooled.features, sets, pooled.threshold, pooled.counts)
+        others = np.setdiff1d(np.arange(len(pooled.features)), sets)
+        for i, counts in enumerate(pooled.counts.astype(int)):
+            outside = others.repeat(counts[others])
+            for rows, (feature, *_) in zip(sets.T, contrast.specialists(sets.T, i), strict=True):
+                column = pooled.features[:, feature].astype(float)
+                d = _cohens_d(column[rows.repeat(counts[rows])], column[outside])
+                found[i].append(d if feature >= 0 else 0.0)
+    return np.asarray(np.where(np.isfinite(found), found, found[0]).mean(axis=1))
+
+
+def _cohens_d(inside: Floats, outside: Floats) -> float:
+    n, m = len(inside), len(outside)
+    variance = (n * inside.var() + m * outside.var()) / (n + m - 2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float((inside.mean() - outside.mean()) / np.sqrt(variance))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_claims.analysis.arrays import Bools, Floats
-from pytest_claims.analysis.intervals import Estimate, from_permutations
+from pytest_claims.analysis.intervals import PermutationTest, from_permutations
 from pytest_claims.analysis.sae import specialists
 from pytest_claims.analysis.sae.pooled import SEED, Pooled, normalised
 
@@ -17,8 +17,8 @@ N_PERMUTATIONS = 10_000
 class Similarity:
     """`table` is (n_groups, n_groups). The means are over pairs of groups.
 
-    `gap` is within less across, with the interval and `p` of a test that shuffles the groups'
-    topics. `student_t` is the author's test, which takes the pairs to be independent.
+    `gap` is within less across, tested by shuffling the groups' topics. `student_t` is the author's
+    test, which takes the pairs to be independent. The arrays follow the rows of `Pooled.counts`.
     """
 
     table: Floats
@@ -26,11 +26,14 @@ class Similarity:
     across: float
     same_form: float
     by_topic: dict[str, float]
-    gap: Estimate
-    p: float
+    gap: PermutationTest
     student_t: float
     resampled_within: Floats
     resampled_across: Floats
+
+    @property
+    def resampled_gap(self) -> Floats:
+        return self.resampled_within - self.resampled_across
 
 
 def summarise(tables: Floats, topics: Sequence[str], forms: Sequence[str]) -> Similarity:
@@ -55,10 +58,9 @@ def summarise(tables: Floats, topics: Sequence[str], forms: Sequence[str]) -> Si
         same_form=mean(~same & (np.array(forms)[first] == np.array(forms)[second])),
         by_topic={topic: mean(same & (labels[first] == topic)) for topic in dict.fromkeys(topics)},
         gap=from_permutations(gap, null),
-        p=float((1 + np.sum(null >= gap - 1e-12)) / (1 + N_PERMUTATIONS)),
         student_t=float(gap / error) if error else np.nan,
-        resampled_within=values[1:, same].mean(axis=1),
-        resampled_across=values[1:, ~same].mean(axis=1),
+        resampled_within=values[:, same].mean(axis=1),
+        resampled_across=values[:, ~same].mean(axis=1),
     )
 
 
@@ -69,13 +71,16 @@ def cosines(pooled: Pooled) -> Similarity:
 
 
 def populations(pooled: Pooled, size: int) -> Similarity:
-    """The Jaccard index of each two groups' `size` features of highest mean."""
-    used = pooled.features[:, pooled.features.any(axis=0)]
+    """The Jaccard index of each two groups' `size` features of highest mean.
+
+    Ties go to the lower index. Sums are ranked, since for counts they are free of rounding.
+    """
+    used = pooled.features[:, pooled.features.any(axis=0)].astype(float)
     tables = []
-    for weights in pooled.weightings().astype(np.float32):
-        means = weights @ used
-        best = np.argpartition(-means, min(size, means.shape[1]) - 1, axis=1)[:, :size]
-        lists = np.where(np.take_along_axis(means, best, axis=1) > 0, best, -1)
+    for counts in pooled.counts:
+        sums = np.array([counts[group.rows] @ used[group.rows] for group in pooled.groups])
+        best = np.argsort(-sums, axis=1, kind="stable")[:, :size]
+        lists = np.where(np.take_along_axis(sums, best, axis=1) > 0, best, -1)
         tables.append(specialists.jaccard(lists, lists))
     return _summarised(pooled, np.array(tables))
 

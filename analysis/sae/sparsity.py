@@ -16,10 +16,12 @@ class Sparsity:
     """The arrays have a value for each group. L0 counts a text's pooled features that are not 0.
 
     `at_equal_length` scales each text's L0 to the mean length, by a power law fitted to all texts.
-    `survives` is the rank correlation of the groups' L0 with and without that.
+    `survives` is the rank correlation of the groups' L0 with and without that. `text_shares` are
+    the texts' L0 as shares of the dictionary, and `share` is their mean.
     """
 
     share: Estimate
+    text_shares: Floats
     l0: Floats
     at_equal_length: Floats
     lengths: Floats
@@ -45,6 +47,7 @@ def measure(pooled: Pooled) -> Sparsity:
     unevenness = [gini_and_concentration(pooled.features[group.rows]) for group in pooled.groups]
     return Sparsity(
         clustered_mean(l0 / pooled.features.shape[1], pooled.sets),
+        l0 / pooled.features.shape[1],
         plain[0],
         level[0],
         weights[0] @ pooled.lengths,

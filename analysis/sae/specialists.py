@@ -4,41 +4,53 @@
 (n_sets, n_forms) matrix of its texts' row numbers.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from pytest_claims.analysis.arrays import Floats, Ints
-from pytest_claims.analysis.intervals import Estimate, from_permutations
-from pytest_claims.analysis.sae.pooled import N_SPLITS, SEED, Pooled, comparable
+from pytest_claims.analysis.intervals import Estimate
+from pytest_claims.analysis.sae.pooled import N_SPLITS, SEED, Pooled, comparable, resampled
 
 TOP = 5
 ACTIVE_PER_TEXT = 6  # what the post's threshold of 5.0 leaves at layer 11
-N_PERMUTATIONS = 199
 
 
 @dataclass(frozen=True)
 class Overlap:
-    """Jaccard indices of top-five lists. `same_form` and `other_form` are between halves."""
+    """How far the forms of a topic share their five specialists.
+
+    `across_forms` is the post's Jaccard index. Its ceiling is not 1, since even new texts of the
+    same form have other specialists. So the rest compares two halves of the sets: `same_form` and
+    `other_form` are Jaccard indices between the halves, and `shuffled` is that with the texts dealt
+    to the groups at random.
+
+    `recurrence` is the number of specialists that the halves share across forms, over the number
+    that they share in one form. It is 0 if all follow form, and 1 if all follow meaning.
+    """
 
     across_forms: float
     by_topic: dict[str, float]
     shared: dict[str, float]
     by_definition: dict[str, float]
-    same_form: float
-    other_form: float
-    gap: Estimate
+    recurrence: Estimate
+    shuffled: float
+    resampled_same: Floats
+    resampled_other: Floats
 
+    @property
+    def same_form(self) -> float:
+        return float(self.resampled_same[0])
 
-@dataclass(frozen=True)
-class Halves:
-    """For each halving of the sets, the Jaccard index between the halves' top five: in one form,
-    across forms, and with the texts dealt to the groups at random."""
+    @property
+    def other_form(self) -> float:
+        return float(self.resampled_other[0])
 
-    same_form: Floats
-    other_form: Floats
-    shuffled: Floats
+    @property
+    def gap(self) -> Estimate:
+        return resampled(self.resampled_same - self.resampled_other)
 
 
 def threshold_for(features: Floats, active_per_text: float = ACTIVE_PER_TEXT) -> float:
@@ -54,6 +66,14 @@ def token_counts(texts: Sequence[Sequence[int]]) -> Floats:
     return np.array(counts, dtype=np.float32)
 
 
+def word_counts(texts: Sequence[str]) -> Floats:
+    """Words and signs in the place of features, with neither a model nor its tokenizer."""
+    codes: dict[str, int] = {}
+    words = (re.findall(r"\w+|\S", text.casefold()) for text in texts)
+    coded = [[codes.setdefault(word, len(codes)) for word in text] for text in words]
+    return token_counts(coded)
+
+
 def signed_parts(vectors: Floats) -> Floats:
     """Raw coordinates in the place of features: how far each lies above and below its mean."""
     centred = vectors - vectors.mean(axis=0)
@@ -61,19 +81,22 @@ def signed_parts(vectors: Floats) -> Floats:
 
 
 class Contrast:
-    """One topic against the texts of all the others."""
+    """One topic against the texts of all the others. `counts` are those of `Pooled`."""
 
-    def __init__(self, features: Floats, topic: Ints, threshold: float) -> None:
-        hits = features > threshold
-        inside = hits[topic.ravel()].sum(axis=0)
+    def __init__(
+        self, features: Floats, topic: Ints, threshold: float, counts: Floats | None = None
+    ) -> None:
+        hits, own = features > threshold, topic.ravel()
+        inside = hits[own].sum(axis=0)
         outside = hits.sum(axis=0) - inside
         # The rest can reach no score of 0, even in a half sample.
-        self.candidates = np.flatnonzero((2 * inside >= outside) & features[topic.ravel()].any(0))
+        self.candidates = np.flatnonzero((2 * inside >= outside) & features[own].any(0))
         self.features, self.hits = features[:, self.candidates], hits[:, self.candidates]
-        self.outside = outside[self.candidates]
+        self.counts = np.ones((1, len(features))) if counts is None else counts
+        self.outside = self.counts @ self.hits - self.counts[:, own] @ self.hits[own]
         self.n_sets = len(topic)
 
-    def specialists(self, groups: Ints) -> Ints:
+    def specialists(self, groups: Ints, resample: int = 0) -> Ints:
         """The top five of each group of rows (the last axis), padded with -1.
 
         A feature scores the group's texts above the threshold less the contrast set's, the latter
@@ -83,8 +106,8 @@ class Contrast:
         rows, position = np.unique(groups, return_inverse=True)
         members = np.zeros((*groups.shape[:-1], len(rows)))
         np.put_along_axis(members, position, 1, axis=-1)
-        members = members.reshape(-1, len(rows))
-        scores = members @ self.hits[rows] - share * self.outside
+        members = members.reshape(-1, len(rows)) * self.counts[resample, rows]
+        scores = members @ self.hits[rows] - share * self.outside[resample]
         totals = members @ self.features[rows]
         # Scores lie on a grid of halves, so a quarter at most can only break ties.
         keys = scores + totals / (4 * totals.max(initial=1))
@@ -123,23 +146,25 @@ def _in_common(a: Ints, b: Ints) -> Ints:
 
 
 def overlap(pooled: Pooled) -> Overlap:
-    """The post's Jaccard across forms, and its gap to what two halves of one form reach."""
+    """Means over all pairs of forms of a topic, with intervals from resampling the sets."""
     features, topics, rng = pooled.features, comparable(pooled.topics), np.random.default_rng(SEED)
-    scored, peaked, halves, n_shared = [], [], [], []
-    for topic in topics.values():
-        contrast = Contrast(features, topic, pooled.threshold)
+    dealt = pooled.shuffled(rng).topics
+    scored, peaked, n_shared, halves, floors = [], [], [], [], []
+    for name, topic in topics.items():
+        contrast = Contrast(features, topic, pooled.threshold, pooled.counts)
         lists = contrast.specialists(topic.T)
         scored.append(_between_forms(lists))
         n_shared.append(float(_in_common(lists, lists)[np.triu_indices(len(lists), k=1)].mean()))
         peaked.append(_between_forms(highest_peaks(features, topic.T)))
+        # The sets are halved before they are resampled, so no text is ever in both halves.
         splits = _splits(len(topic), rng)
-        orders = [topic, *(rng.permuted(topic, axis=1) for _ in range(N_PERMUTATIONS))]
-        halves.append([_between_halves(contrast, order, splits).mean(axis=1) for order in orders])
+        resamples = range(len(pooled.counts))
+        halves.append([_between_halves(contrast, topic[splits], i) for i in resamples])
+        at_random = Contrast(features, dealt[name], pooled.threshold)
+        floors.append(_between_halves(at_random, dealt[name][splits])[1])
 
-    same, other = np.average(halves, axis=0, weights=[len(pairs) for pairs in scored]).T
-    gaps = same - other
-    if not (same.any() or other.any()):  # no specialists, so nothing was measured
-        gaps = np.full_like(gaps, np.nan)
+    n_pairs = [len(pairs) for pairs in scored]
+    same, other, n_same, n_other = np.average(halves, axis=0, weights=n_pairs).T
     definitions = {}
     for name, pairs in {"top scores": scored, "highest peaks": peaked}.items():
         definitions[f"{name}, mean of pairs"] = float(np.concatenate(pairs).mean())
@@ -149,25 +174,21 @@ def overlap(pooled: Pooled) -> Overlap:
         by_topic={name: float(pairs.mean()) for name, pairs in zip(topics, scored, strict=True)},
         shared=dict(zip(topics, n_shared, strict=True)),
         by_definition=definitions,
-        same_form=float(same[0]),
-        other_form=float(other[0]),
-        gap=from_permutations(float(gaps[0]), gaps[1:]),
+        recurrence=_recurrence(n_other, n_same, sum(n_pairs)),
+        shuffled=float(np.average(floors, weights=n_pairs)),
+        resampled_same=same,
+        resampled_other=other,
     )
 
 
-def between_halves(pooled: Pooled) -> Halves:
-    """The halvings are the same for any features, so that two results can be compared in pairs."""
-    rng, topics = np.random.default_rng(SEED), comparable(pooled.topics)
-    shuffled, found = pooled.shuffled(rng).topics, []
-    for name, topic in topics.items():
-        splits = _splits(len(topic), rng)
-        real, floor = (
-            _between_halves(Contrast(pooled.features, sets, pooled.threshold), sets, splits)
-            for sets in (topic, shuffled[name])
-        )
-        found.append([*real, floor[1]])
-    n_pairs = [topic.shape[1] * (topic.shape[1] - 1) for topic in topics.values()]
-    return Halves(*np.average(found, axis=0, weights=n_pairs))
+def _recurrence(n_other: Floats, n_same: Floats, n_pairs: int) -> Estimate:
+    """Resamples that agree exactly do not make a count certain. So the interval reaches at least
+    as far as one specialist in one pair of forms would move the ratio."""
+    if not n_same.all():  # no specialist recurs, so there is nothing to compare with
+        return Estimate(np.nan, np.nan, np.nan)
+    found, step = resampled(n_other / n_same), float(1 / (n_pairs * n_same[0]))
+    low, high = min(found.low, found.value - step), max(found.high, found.value + step)
+    return Estimate(found.value, max(low, 0.0), high)
 
 
 def _splits(n_sets: int, rng: np.random.Generator) -> Ints:
@@ -179,8 +200,12 @@ def _between_forms(lists: Ints) -> Floats:
     return jaccard(lists, lists)[np.triu_indices(len(lists), k=1)]
 
 
-def _between_halves(contrast: Contrast, topic: Ints, splits: Ints) -> Floats:
-    """Jaccard of the two halves of the sets, in one form and across forms: shape (2, n_splits)."""
-    lists = contrast.specialists(topic[splits].swapaxes(-1, -2))
-    tables, same = jaccard(lists[:, 0], lists[:, 1]), np.eye(topic.shape[1], dtype=bool)
-    return np.array([tables[:, mask].mean(axis=1) for mask in (same, ~same)])
+def _between_halves(contrast: Contrast, halves: Ints, resample: int = 0) -> list[float]:
+    """The mean Jaccard index in one form and across forms, and then the mean numbers shared.
+
+    `halves` has the shape (n_splits, 2, n_sets // 2, n_forms).
+    """
+    first, second = contrast.specialists(halves.swapaxes(-1, -2), resample).swapaxes(0, 1)
+    tables = jaccard(first, second), _in_common(first, second)
+    same = np.eye(halves.shape[-1], dtype=bool)
+    return [float(table[:, mask].mean()) for table in tables for mask in (same, ~same)]

@@ -7,22 +7,31 @@ import pytest
 
 from pytest_claims import Expect, NotRun
 from pytest_claims.analysis.intervals import proportion
+from pytest_claims.analysis.sae.pooled import greatest
 from pytest_claims.analysis.sae.steering import EQUAL_NORM_CONTROLS, POSTS_CONTROLS, SPECIALIST
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.sae.behaviour import Behaviours
-from pytest_claims.fixtures.sae.judging import guess
+from pytest_claims.fixtures.sae.judging import posts_figure
 from pytest_claims.fixtures.sae.lens import Lens
+from pytest_claims.fixtures.sae.tasks import MATH
+
+pytestmark = pytest.mark.usefixtures("on_our_prompts")
+
+CLUSTERS = "problems and specialists"  # see Behaviour.mean
+MORE_PROMPTS = "More prompts for each group."
+ONE_FLIP = 0.1  # a drift tolerance: rounding may flip one prompt of a group's twelve
 
 
-@pytest.mark.claim("sae.ablation", source="H3, Figures 26 and 27")
+@pytest.mark.claim("sae.ablation", source="H3, Figure 26 and §V")
 def test_ablation(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
-    """Ablating a specialist changes the model's next token, in up to 58% of a group's prompts in
-    GPT-2 and 91% in Gemma."""
+    """For some kind of prompt at some layer, removing its specialist feature changes the model's
+    next token more often than removing a random feature or another domain's specialist does."""
     found = behaviours(lens)
-    own = found.over_layers(SPECIALIST, "flipped")
     for control in POSTS_CONTROLS:
-        excess = found.mean(own - found.over_layers(control, "flipped"))
-        expect.effect(f"it does so more than ablating {control}", excess, above=0, unit="pp")
+        sentence = f"in the best group and layer it flips more prompts than {control}"
+        excess = found.best_cell(control)
+        expect.effect(sentence, excess, above=0, unit="pp", drift=ONE_FLIP, settle=MORE_PROMPTS)
+    expect.note("The p-values are corrected for the choice of group and layer. The sizes are not.")
     rates = []
     for (group, places), (layer, shifts) in product(found.groups.items(), found.shifts.items()):
         shift = shifts[SPECIALIST]
@@ -45,21 +54,35 @@ def test_ablation(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
         marks=lens.marks("highest", 0.58, 0.91),
     )
     definition = f"the greatest of {len(rates)} cells, with all positions but BOS edited"
-    printed = lens.printed(0.58, 0.91)
-    guess(expect, "highest flip rate", max(rates), printed, definition, abs=0.25, unit="%")
+    posts_figure(
+        expect,
+        "highest flip rate",
+        max(rates),
+        lens.printed(0.58, 0.91),
+        of=lens.last,
+        definition=definition,
+        abs=0.25,
+        unit="%",
+    )
+
+
+@pytest.mark.claim("sae.gemma-ablation", source="H3, Figure 26 and §V")
+def test_gemma_ablation(gemma_lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+    """For some kind of prompt at some layer, removing its specialist feature changes Gemma's next
+    token more often than removing a random feature or another domain's specialist does."""
+    test_ablation(gemma_lens, behaviours, expect)
 
 
 @pytest.mark.claim(
     "sae.ablation-controls", source="H3, against edits of equal norm", control_of="sae.ablation"
 )
 def test_ablation_controls(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
-    """A specialist matters as a feature: taking it out moves the output more than another edit of
-    that size does."""
+    """Where a specialist feature is active, removing it moves the model's predictions more than an
+    edit of the same size does, along another active feature or a random direction."""
     found = behaviours(lens)
-    own = found.over_layers(SPECIALIST, "kl")
     for control in EQUAL_NORM_CONTROLS:
-        excess = found.mean(own - found.over_layers(control, "kl"))
-        expect.effect(f"its KL divergence exceeds that of {control}", excess, above=0)
+        sentence = f"its KL divergence exceeds that of {control}"
+        expect.effect(sentence, found.kl_ratio(control), above=1, unit="×", over=CLUSTERS)
     expect.note("A random feature is nearly always inactive, so ablating one does nothing.")
     expect.table(
         "Means over all prompts",
@@ -67,6 +90,7 @@ def test_ablation_controls(lens: Lens, behaviours: Behaviours, expect: Expect) -
             {
                 "Layer": layer,
                 "Ablated": condition,
+                "Edited [%]": shift.edited.mean(),
                 "Flipped [%]": shift.flipped.mean(),
                 "|Δ log p|": shift.log_prob.mean(),
                 "KL": shift.kl.mean(),
@@ -79,34 +103,79 @@ def test_ablation_controls(lens: Lens, behaviours: Behaviours, expect: Expect) -
 
 @pytest.mark.claim("sae.ablation-formal", source="§V")
 def test_ablation_formal(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
-    """For formal English the flip rate is near zero at every layer."""
+    """For formal English, removing the specialist feature changes the next token in under 10% of
+    the prompts, at every layer that has an SAE."""
     found = behaviours(lens)
     places = found.of("formal").ravel()
     rates = [proportion(shifts[SPECIALIST].flipped[places]) for shifts in found.shifts.values()]
-    highest = max(rates, key=lambda rate: rate.value)
-    expect.effect("at its highest it is under one in ten", highest, below=0.1, unit="%")
-    anywhere = found.mean(found.over_layers(SPECIALIST, "flipped"))
-    expect.given("ablation flips some prompts", anywhere, above=0, unit="%", drift=0.1)
+    sentence = "at its highest the flip rate is under 10%"
+    expect.effect(
+        sentence, greatest(rates), below=0.1, unit="%", drift=ONE_FLIP / 3, over="formal prompts"
+    )
+    anywhere, sentence = found.best_cell(POSTS_CONTROLS[0]), "ablation flips some group's prompts"
+    expect.given(sentence, anywhere, above=0, unit="pp", drift=ONE_FLIP, settle=MORE_PROMPTS)
+
+
+@pytest.mark.claim("sae.gemma-ablation-formal", source="§V")
+def test_gemma_ablation_formal(gemma_lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+    """For formal English, removing the specialist feature changes Gemma's next token in under 10%
+    of the prompts, at every layer that has an SAE."""
+    test_ablation_formal(gemma_lens, behaviours, expect)
 
 
 @pytest.mark.claim("sae.ablation-last-layer", source="H3, Figures 26 and 27")
 def test_ablation_last_layer(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
-    """Ablation does less at the last layer than at those before it."""
+    """Removing a specialist feature moves the model's confidence less at the last layer than, on
+    average, at those before it."""
     found = behaviours(lens)
     if len(lens.layers) < 2:
         raise NotRun("needs SAEs of two layers: name more with --claims-sae")
     *before, last = (shifts[SPECIALIST].log_prob for shifts in found.shifts.values())
     lead = found.mean(np.mean(before, axis=0) - last)
-    expect.effect("|Δ log p| is larger before it", lead, above=0)
+    settle = "More specialists, from several SAEs for each layer."
+    expect.effect("|Δ log p| is larger before it", lead, above=0, settle=settle)
+
+
+@pytest.mark.claim("sae.gemma-ablation-last-layer", source="H3, Figures 26 and 27")
+def test_gemma_ablation_last_layer(
+    gemma_lens: Lens, behaviours: Behaviours, expect: Expect
+) -> None:
+    """Removing a specialist feature moves Gemma's confidence less at the last layer than, on
+    average, at those before it."""
+    test_ablation_last_layer(gemma_lens, behaviours, expect)
 
 
 @pytest.mark.claim("sae.confidence-first", source="§V")
 def test_confidence_first(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
-    """Ablation moves the model's confidence more readily than its output."""
+    """Removing a specialist feature moves the model's confidence more readily than its output: the
+    top token's probability changes by a tenth more often than that token is replaced."""
     found = behaviours(lens)
     shifts = [own[SPECIALIST] for own in found.shifts.values()]
     lead = np.mean([(shift.log_prob > np.log(1.1)) - shift.flipped for shift in shifts], axis=0)
     sentence = (
         "more prompts have the top token's probability moved by a tenth than have it replaced"
     )
-    expect.effect(sentence, found.mean(lead), above=0, unit="pp")
+    expect.effect(sentence, found.mean(lead), above=0, unit="pp", over=CLUSTERS)
+    expect.note('The post calls this "likely definitional". The tenth is our reading of it.')
+
+
+@pytest.mark.claim("sae.gemma-confidence-first", source="§V")
+def test_gemma_confidence_first(gemma_lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+    """Removing a specialist feature moves Gemma's confidence more readily than its output: the top
+    token's probability changes by a tenth more often than that token is replaced."""
+    test_confidence_first(gemma_lens, behaviours, expect)
+
+
+@pytest.mark.claim("sae.gemma-steering", source="H3, §V")
+def test_gemma_steering(
+    first_lens: Lens, gemma_lens: Lens, behaviours: Behaviours, expect: Expect
+) -> None:
+    """Removing specialist features changes the next token less often in Gemma than in the smaller
+    model on math, and more often on non-English text and Python."""
+    first, gemma = behaviours(first_lens), behaviours(gemma_lens)
+    excess = gemma.over_layers(SPECIALIST, "flipped") - first.over_layers(SPECIALIST, "flipped")
+    for domain, sign in {MATH: -1, "non_english": 1, "python": 1}.items():
+        places = gemma.of(domain).ravel()
+        lead = gemma.mean(sign * excess, places)
+        sentence = f"Gemma flips {'more' if sign > 0 else 'less'} on {domain}"
+        expect.effect(sentence, lead, above=0, unit="pp", over=CLUSTERS)

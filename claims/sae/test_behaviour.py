@@ -4,71 +4,122 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect
-from pytest_claims.analysis.intervals import (
-    proportion,
-)
-from pytest_claims.fixtures.sae.behaviour import MIDDLE, Behaviours
-from pytest_claims.fixtures.sae.judging import guess
+from pytest_claims.analysis.intervals import Estimate, proportion
+from pytest_claims.analysis.sae.association import Association, best_layer, pooled_r
+from pytest_claims.fixtures.sae.behaviour import MIDDLE, Behaviour, Behaviours
 from pytest_claims.fixtures.sae.lens import Lens
 from pytest_claims.fixtures.sae.tasks import MATH
+from pytest_claims.formatting import estimate
+
+on_our_prompts = pytest.mark.usefixtures("on_our_prompts")
+
+NO_GROUPS = "it marks the model's answers, and uses no group or feature"
+MORE_PROBLEMS = "More math problems."
 
 
-@pytest.mark.claim(
-    "sae.math-accuracy",
-    source="§III, H3",
-    no_null="it marks the model's answers, and uses no group or feature",
-)
+@pytest.mark.usefixtures("in_model")
+@pytest.mark.claim("sae.math-accuracy", source="§III", no_null=NO_GROUPS)
 def test_math_accuracy(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
-    """A small model gets next to none of the basic math right, and Gemma all of it."""
-    found = behaviours(lens)
+    """The model completes under 10% of the basic math prompts correctly."""
+    accuracy = basic_accuracy(behaviours(lens), expect, printed=0)
+    expect.effect("under 10% are right", accuracy, below=0.1, unit="%", over="basic math prompts")
+
+
+@pytest.mark.usefixtures("in_model")
+@pytest.mark.claim("sae.gemma-math-accuracy", source="§III", no_null=NO_GROUPS)
+def test_gemma_math_accuracy(gemma_lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+    """Gemma completes over 90% of the basic math prompts correctly."""
+    accuracy = basic_accuracy(behaviours(gemma_lens), expect, printed=1)
+    expect.effect("over 90% are right", accuracy, above=0.9, unit="%", over="basic math prompts")
+
+
+def basic_accuracy(found: Behaviour, expect: Expect, *, printed: float) -> Estimate:
     for domain, places in found.domains.items():
         forms = {found.tasks[own[0]].form: found.right[own].mean() for own in places.T}
         rows = ({"Domain": domain, "Form": form, "Right [%]": v} for form, v in forms.items())
         expect.table("Accuracy by exact matching", rows)
     basic = [row for row in found.of(MATH) if found.tasks[row[0]].level != "hard"]
     accuracy = proportion(found.right[np.ravel(basic)])
-    if lens.is_gemma:
-        expect.effect("over nine in ten are right", accuracy, above=0.9, unit="%")
-    else:
-        expect.effect("under one in ten is right", accuracy, below=0.1, unit="%")
-    definition = "our simple and complex problems, for the tasks of its part 2"
-    guess(expect, "accuracy", accuracy.value, lens.printed(0, 1), definition, abs=0.05, unit="%")
+    expect.figure(
+        "accuracy",
+        accuracy,
+        printed=printed,
+        abs=0.05,
+        incomparable="it is for the author's own problems, marked in another way",
+        unit="%",
+        drift=0.025,
+    )
+    return accuracy
 
 
+@on_our_prompts
 @pytest.mark.claim("sae.accuracy-math", source="H3, Figures 21 and 22")
 def test_accuracy_math(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
-    """A specialist's activation predicts a right answer for math, at a layer before the last."""
+    """At some layer before the last, a more active specialist feature goes with a right answer,
+    among math prompts of the same form and difficulty."""
     found = behaviours(lens)
     associations = found.associations(found.right)
     expect.table("Point-biserial r", found.tabulate({"right answer": associations}))
     found.require_mixed(MATH)
-    best = associations[MATH].best(MIDDLE)
-    expect.effect("the best of those layers has r above 0", best, above=0)
+    best = best_layer([associations[MATH]], MIDDLE)
+    expect.effect("the best of those layers has r above 0", best, above=0, settle=MORE_PROBLEMS)
+    note_plain(expect, "r", associations[MATH])
     expect.note("The post finds it for math only. The table tests the other domains too.")
 
 
+@on_our_prompts
+@pytest.mark.claim("sae.gemma-accuracy-math", source="H3, Figures 21 and 22")
+def test_gemma_accuracy_math(gemma_lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+    """At some layer of Gemma before the last, a more active specialist feature goes with a right
+    answer, among math prompts of the same form and difficulty."""
+    test_accuracy_math(gemma_lens, behaviours, expect)
+
+
+@on_our_prompts
 @pytest.mark.claim("sae.accuracy-last-layer", source="H3, Figure 22")
 def test_accuracy_last_layer(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
-    """At the last layer, activation says little about whether the answer is right."""
+    """At the last layer, a specialist's activation says little about whether the answer is right:
+    pooled over the domains where answers vary, the correlation is within ±0.3."""
     found = behaviours(lens)
     found.require_mixed(*found.domains)
     associations = found.associations(found.right)
-    last = {domain: own.best(slice(-1, None)) for domain, own in associations.items()}
-    measured = [r for r in last.values() if np.isfinite(r.value)]
-    widest = max(measured, key=lambda r: max(-r.low, r.high), default=last[next(iter(last))])
-    expect.effect("r is within ±0.3 in every domain that has one", widest, above=-0.3, below=0.3)
-    n_significant = sum(own.p[-1] < 0.05 for own in associations.values())
+    pooled = pooled_r(list(associations.values()), -1)
+    expect.effect("the pooled r is within ±0.3", pooled, above=-0.3, below=0.3, over="problems")
+    varied = {domain: own for domain, own in associations.items() if np.isfinite(own.r[-1])}
+    n_significant = sum(own.p[-1] < 0.05 for own in varied.values())
     expect.note(
-        f"Uncorrected, {n_significant} of {len(measured)} domains are significant (in the post, "
-        "2 of 8 over both models, each under 3% of the variance)."
+        f"Answers and activations vary enough in {', '.join(varied) or 'no domain'}. Uncorrected, "
+        f"{n_significant} of {len(varied)} are significant (in the post, 2 of 8 over both models, "
+        "each under 3% of the variance)."
     )
-    expect.table("At the last layer", ({"Domain": domain, "r": r} for domain, r in last.items()))
+    expect.table(
+        "At the last layer",
+        (
+            {
+                "Domain": domain,
+                "Plain r, as in the post": own.plain[-1],
+                "Within form and level": pooled_r([own], -1),
+            }
+            for domain, own in associations.items()
+        ),
+    )
 
 
-@pytest.mark.claim("sae.confidence", source="H3, Figures 23 to 25")
+@on_our_prompts
+@pytest.mark.claim("sae.gemma-accuracy-last-layer", source="H3, Figure 22")
+def test_gemma_accuracy_last_layer(
+    gemma_lens: Lens, behaviours: Behaviours, expect: Expect
+) -> None:
+    """At Gemma's last layer, a specialist's activation says little about whether the answer is
+    right: pooled over the domains where answers vary, the correlation is within ±0.3."""
+    test_accuracy_last_layer(gemma_lens, behaviours, expect)
+
+
+@on_our_prompts
+@pytest.mark.claim("sae.confidence", source="H3, Figures 23 and 24")
 def test_confidence(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
-    """A specialist's activation predicts the model's confidence for math, at a layer before the
-    last."""
+    """At some layer before the last, a more active specialist feature goes with a more confident
+    model, by most measures, among math prompts of the same form and difficulty."""
     found = behaviours(lens)
     found.of(MATH)
     answers = found.answers
@@ -81,6 +132,24 @@ def test_confidence(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
         name: found.associations(values, ranked=True) for name, values in measures.items()
     }
     expect.table("Spearman's rho", found.tabulate(associations))
-    bests = sorted((own[MATH].best(MIDDLE) for own in associations.values()), key=lambda r: r.low)
-    expect.effect("two of the three measures rise with it", bests[1], above=0)
+    best = best_layer([own[MATH] for own in associations.values()], MIDDLE)
+    sentence = "at the best of those layers, two of the three measures rise with it"
+    expect.effect(sentence, best, above=0, settle=MORE_PROBLEMS)
+    for name, own in associations.items():
+        note_plain(expect, f"rho with {name}", own[MATH])
     expect.note("The rank is that of the right answer, since a greedy token's is always 1.")
+
+
+@on_our_prompts
+@pytest.mark.claim("sae.gemma-confidence", source="H3, Figures 23 and 25")
+def test_gemma_confidence(gemma_lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+    """At some layer before the last, a more active specialist feature goes with a more confident
+    Gemma, by most measures, among math prompts of the same form and difficulty."""
+    test_confidence(gemma_lens, behaviours, expect)
+
+
+def note_plain(expect: Expect, name: str, found: Association) -> None:
+    """The post's correlation, in which form and difficulty can move both sides."""
+    if known := [r for r in found.plain[MIDDLE] if np.isfinite(r.value)]:
+        highest = estimate(max(known, key=lambda r: r.value))
+        expect.note(f"Over all math prompts, as in the post, the highest {name} is {highest}.")

@@ -6,39 +6,51 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect
-from pytest_claims.analysis.intervals import (
-    around,
-    clustered_mean,
-    half_mean,
-)
-from pytest_claims.analysis.sae import (
-    clusters,
-    similarity,
-    specialists,
-)
+from pytest_claims.analysis.intervals import Estimate, least
+from pytest_claims.analysis.sae import clusters, similarity, specialists
+from pytest_claims.analysis.sae.pooled import greatest, resampled
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.sae.autoencoder import Pooling
-from pytest_claims.fixtures.sae.dictionary import Dictionary
-from pytest_claims.fixtures.sae.judging import guess, require_topics
+from pytest_claims.fixtures.sae.dictionary import Dictionary, View
+from pytest_claims.fixtures.sae.judging import (
+    MORE_TOPICS,
+    MOST,
+    check_beside_words,
+    posts_figure,
+    require_topics,
+    rests_on_a_guess,
+)
 from pytest_claims.fixtures.sae.lens import Lens
 from pytest_claims.fixtures.sae.pairs import Pairs
-from pytest_claims.formatting import number
+from pytest_claims.formatting import number, span
+
+pytestmark = pytest.mark.usefixtures("in_saes")
+
+POOLINGS = [Pooling(*choices) for choices in product((False, True), repeat=2)]
+SILHOUETTE = "cosine distance, and forms named across topics"
 
 
-@pytest.mark.claim("sae.topic-cosine", source="H2, Figures 6 to 8")
-def test_topic_cosine(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """Two forms of a topic are more alike than two topics: a cosine of 0.53 against 0.14 in GPT-2,
-    and of 0.93 against 0.80 in Gemma."""
+@pytest.mark.claim("sae.topic-cosine", source="H2, Figures 6 and 7")
+def test_topic_cosine(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+    """Taken over all features, the forms of a topic are more alike than different topics are, by
+    the cosine of their mean activations."""
+
+    def check(view: View, expect: Expect) -> None:
+        gap = view.measure(similarity.cosines).gap
+        expect.effect("the cosine is higher within a topic", gap, above=0, settle=MORE_TOPICS)
+
+    check_beside_words(expect, check, lens.last.view(pairs), word_counts)
     found = lens.last.view(pairs).measure(similarity.cosines)
-    expect.effect("the cosine is higher within a topic", found.gap, above=0)
-    for name, value, printed in [
-        ("cosine within", found.within, lens.printed(0.53, 0.93)),
-        ("cosine across", found.across, lens.printed(0.14, 0.80)),
+    definition = "between group means at the last layer"
+    for name, values, printed in [
+        ("cosine within", found.resampled_within, lens.printed(0.53, 0.93)),
+        ("cosine across", found.resampled_across, lens.printed(0.14, 0.80)),
     ]:
-        guess(expect, name, value, printed, "between group means at the last layer", abs=0.05)
+        mean = resampled(values)
+        posts_figure(expect, name, mean, printed, of=lens.last, definition=definition, abs=0.05)
     expect.note(
-        f"With topics shuffled, p = {number(found.p)} (the post: under 0.0001). Student's "
-        f"t, which takes the pairs to be independent, is {number(found.student_t)}."
+        "The post gives p < 0.0001. Student's t, which takes the pairs to be independent, is "
+        f"{number(found.student_t)} here."
     )
     expect.table(
         "Within each topic", ({"Topic": k, "Cosine": v} for k, v in found.by_topic.items())
@@ -50,7 +62,7 @@ def test_topic_cosine(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     expect.plot(
         "Between groups",
         "heatmap",
-        "The cosine between the mean features of two groups, at the last layer (Figures 6 and 7).",
+        "The cosine between the mean features of two groups, at the last layer (Figures 6 to 8).",
         x="Group",
         by="Other",
         y="Cosine",
@@ -59,46 +71,78 @@ def test_topic_cosine(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     expect.record(groups=pairs.groups, cosines=found.table.round(3), same_form=found.same_form)
 
 
+@pytest.mark.claim("sae.gemma-topic-cosine", source="H2, Figures 6 and 8")
+def test_gemma_topic_cosine(
+    gemma_lens: Lens, pairs: Pairs, word_counts: View, expect: Expect
+) -> None:
+    """Taken over all of Gemma's features, the forms of a topic are more alike than different topics
+    are, by the cosine of their mean activations."""
+    test_topic_cosine(gemma_lens, pairs, word_counts, expect)
+
+
+@pytest.mark.claim(
+    "sae.topic-cosine-words",
+    source="H2, with word counts in the SAE's place",
+    control_of="sae.topic-cosine",
+    rival="word counts",
+)
+def test_topic_cosine_words(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+    """The cosine within a topic leads that across topics by more in the SAE's features than in
+    plain word counts."""
+    own, words = (view.measure(similarity.cosines) for view in (lens.last.view(pairs), word_counts))
+    lead = resampled(own.resampled_gap - words.resampled_gap)
+    expect.effect("the gap is wider than with word counts", lead, above=0)
+    expect.note(f"The gap is {number(own.gap.value)} against {number(words.gap.value)}.")
+
+
 @pytest.mark.claim(
     "sae.topic-cosine-controls",
     source="H2, with other features in the SAE's place",
     control_of="sae.topic-cosine",
 )
 def test_topic_cosine_controls(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """That groups cluster by topic tells us about learned features: it shows more in the SAE than
-    without one."""
+    """The cosine within a topic leads that across topics by more in the SAE than in an untrained
+    dictionary, in raw residuals or in token counts."""
     gaps = {}
     for name, view in {"the SAE": lens.last.view(pairs), **lens.last.controls(pairs)}.items():
         found = view.measure(similarity.cosines)
-        gaps[name] = np.r_[found.gap.value, found.resampled_within - found.resampled_across]
+        gaps[name] = found.resampled_gap
         row: Row = {
             "Features": name,
             "Within": found.within,
             "Across": found.across,
-            "Gap": found.gap,
+            "Gap": resampled(found.resampled_gap),
         }
         expect.table("Cosines of group means", [row])
     own = gaps.pop("the SAE")
     for name, gap in gaps.items():
-        observed, *resampled = own - gap
-        expect.effect(f"the gap is wider than with {name}", around(observed, resampled), above=0)
+        expect.effect(f"the gap is wider than with {name}", resampled(own - gap), above=0)
 
 
 @pytest.mark.claim(
     "sae.crossed", source="H2, with meaning set against form", control_of="sae.topic-cosine"
 )
-def test_crossed(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """The geometry follows meaning: a text is more like its own concept in another form than like
-    other concepts of its topic in its own form."""
+def test_crossed(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+    """In every topic, meaning outweighs form: a text's features are more like those of the same
+    statement in another form than like those of other statements in its own form."""
+
+    def check(view: View, expect: Expect) -> None:
+        weakest = least([own.lead for own in view.measure(clusters.crossed).values()])
+        expect.effect("meaning leads in the least favourable topic", weakest, above=0)
+
+    check_beside_words(expect, check, lens.last.view(pairs), word_counts)
     found = lens.last.view(pairs).measure(clusters.crossed)
-    expect.effect("the same concept has the higher cosine", found[""].lead, above=0)
-    if contrary := [topic for topic, own in found.items() if topic and own.lead.high < 0]:
-        expect.note(f"Form beats meaning in {', '.join(contrary)}.")
+    for sides, topics in {
+        "Meaning beats form": [topic for topic, own in found.items() if own.lead.low > 0],
+        "Form beats meaning": [topic for topic, own in found.items() if own.lead.high < 0],
+    }.items():
+        if topics:
+            expect.note(f"{sides} in {', '.join(topics)}.")
     expect.table(
         "Mean cosine between texts of a topic",
         (
             {
-                "Topic": topic or "all",
+                "Topic": topic,
                 "Same concept": own.same_concept,
                 "Same form": own.same_form,
                 "Neither": own.neither,
@@ -110,15 +154,24 @@ def test_crossed(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     )
 
 
-@pytest.mark.claim("sae.silhouette", source="H2, Figures 15 to 17")
-def test_silhouette(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """Texts have a higher silhouette by topic than by form."""
+@pytest.mark.claim(
+    "sae.silhouette",
+    source="H2, Figures 15 to 17",
+    no_null="fewer classes score higher on shuffled texts too, as sae.silhouette-chance measures",
+)
+def test_silhouette(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+    """Texts have a higher silhouette score, a measure of clustering, by topic than by form."""
+
+    def check(view: View, expect: Expect) -> None:
+        lead = resampled(view.measure(clusters.silhouettes).resampled_lead)
+        expect.effect("the topic's is the higher", lead, above=0)
+
+    check_beside_words(expect, check, lens.last.view(pairs), word_counts)
+    rests_on_a_guess(expect, "silhouette", SILHOUETTE)
     found = lens.last.view(pairs).measure(clusters.silhouettes)
-    lead = clustered_mean(found.by_topic - found.by_form, pairs.sets)
-    expect.effect("the topic's is the higher", lead, above=0)
-    expect.effect("by more than fewer classes give on shuffled texts", found.lead, above=0)
     expect.note(
-        "Our guess at the post's silhouette: cosine distance, and forms named across topics."
+        f"On shuffled texts the topic leads by {number(found.lead_by_chance)}, since there are "
+        "fewer topics than forms."
     )
     expect.table(
         "Mean silhouettes",
@@ -135,11 +188,47 @@ def test_silhouette(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     expect.plot("Mean silhouettes", "bar", caption, x="Topic", y=("By topic", "By form"))
 
 
-@pytest.mark.claim("sae.neighbours", source="H2, Figures 18 and 19")
-def test_neighbours(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """Outside its own group, a text's nearest neighbour tends to be of its topic."""
+@pytest.mark.claim("sae.gemma-silhouette", source="H2, Figure 15")
+def test_gemma_silhouette(
+    first_lens: Lens, gemma_lens: Lens, pairs: Pairs, word_counts: View, expect: Expect
+) -> None:
+    """In Gemma, texts have a higher silhouette score by topic than by form, and by more than in the
+    smaller model."""
+    test_silhouette(gemma_lens, pairs, word_counts, expect)
+    first, gemma = (
+        m.last.view(pairs).measure(clusters.silhouettes) for m in (first_lens, gemma_lens)
+    )
+    excess = resampled(gemma.resampled_lead - first.resampled_lead)
+    expect.effect("Gemma's lead is the greater", excess, above=0)
+
+
+@pytest.mark.claim(
+    "sae.silhouette-chance", source="H2, against shuffled texts", control_of="sae.silhouette"
+)
+def test_silhouette_chance(lens: Lens, pairs: Pairs, expect: Expect) -> None:
+    """The topic's lead over the form in silhouette score is more than shuffled texts give, where it
+    comes only from there being fewer topics than forms."""
+    rests_on_a_guess(expect, "silhouette", SILHOUETTE)
+    found = lens.last.view(pairs).measure(clusters.silhouettes)
+    net = resampled(found.resampled_lead - found.lead_by_chance)
+    expect.effect("the lead exceeds that on shuffled texts", net, above=0)
+
+
+@pytest.mark.claim(
+    "sae.neighbours",
+    source="H2, Figures 18 and 19, set against chance",
+    control_of="sae.topic-cosine",
+)
+def test_neighbours(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+    """Outside its own form, a text's nearest neighbour is of its topic more often than by
+    chance."""
+
+    def check(view: View, expect: Expect) -> None:
+        excess = view.measure(clusters.neighbours).own_topic
+        expect.effect("it is so more often than by chance", excess, above=0, unit="pp")
+
+    check_beside_words(expect, check, lens.last.view(pairs), word_counts)
     found = lens.last.view(pairs).measure(clusters.neighbours)
-    expect.effect("it is so more often than by chance", found.own_topic, above=0, unit="pp")
     expect.table(
         "Nearest neighbours",
         (
@@ -153,18 +242,32 @@ def test_neighbours(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     )
 
 
-@pytest.mark.claim("sae.pca-spread", source="H2, Figures 11 to 14")
+@pytest.mark.claim("sae.pca-spread", source="H2, Figures 11 and 12")
 def test_pca_spread(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """In the first two components, math and Python spread more widely than social and
-    conversational texts. In Gemma, the non-English ones spread more widely than the rest."""
+    """In a plot of the leading principal components, math and Python texts spread more widely, on
+    average, than social and conversational ones."""
+    wide, tight = ["math_simple", "math_complex", "python"], ["social", "conversational"]
+    check_spread(lens, pairs, expect, wide, tight)
+
+
+@pytest.mark.claim("sae.gemma-pca-spread", source="H2, Figures 13 and 14")
+def test_gemma_pca_spread(gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
+    """In a plot of Gemma's leading principal components, non-English texts spread more widely than
+    the other topics do on average."""
+    others = [topic for topic in pairs.comparable if topic != "non_english"]
+    check_spread(gemma_lens, pairs, expect, ["non_english"], others)
+
+
+def check_spread(
+    lens: Lens, pairs: Pairs, expect: Expect, wide: list[str], tight: list[str]
+) -> None:
     found = lens.last.view(pairs).measure(clusters.components)
     spreads = clusters.spreads(found, pairs.topics)
     expect.table(
         "Spread", ({"Topic": k, "Of all texts' [%]": v.mean()} for k, v in spreads.items())
     )
-    expect.note(
-        "Our guess at the post's spread: texts' mean squared distance from their topic's centre."
-    )
+    rests_on_a_guess(expect, "spread", "texts' mean squared distance from their topic's centre")
+    expect.note("The post describes its own plot, and another SAE has other components.")
     expect.record(explained=found.explained, explained_of_groups=found.explained_of_groups)
     for (topic, form), (first, second) in zip(pairs.groups, found.groups, strict=True):
         expect.table("Groups", [{"Topic": topic, "Form": form, "PC 1": first, "PC 2": second}])
@@ -172,60 +275,88 @@ def test_pca_spread(lens: Lens, pairs: Pairs, expect: Expect) -> None:
         "The groups' means in two components (Figures 11 to 14). The post's text prints no values."
     )
     expect.plot("Groups", "scatter", caption, x="PC 1", y="PC 2", by="Topic")
-    wide, tight = ["math_simple", "math_complex", "python"], ["social", "conversational"]
-    if lens.is_gemma:
-        wide, tight = ["non_english"], [topic for topic in spreads if topic != "non_english"]
     require_topics(pairs, *wide, *tight)
     sides = (np.concatenate([spreads[topic] for topic in side]) for side in (wide, tight))
     expect.effect("those topics have the wider spread", clusters.wider(*sides), above=0, unit="pp")
 
 
 @pytest.mark.claim("sae.clustering-depth", source="H2, Figure 20")
-def test_clustering_depth(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """Texts cluster by topic from the earliest layer measured. In Gemma, they do so only at the
-    last."""
-    means = []
+def test_clustering_depth(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+    """Texts already cluster by topic at the earliest layer that has an SAE: their silhouette score
+    is positive there."""
+
+    def check(view: View, expect: Expect) -> None:
+        expect.effect("they cluster at the earliest layer", clustering(view), above=0)
+
+    show_clustering(lens, pairs, expect)
+    check_beside_words(expect, check, lens.layers[min(lens.layers)].view(pairs), word_counts)
+
+
+@pytest.mark.claim("sae.gemma-clustering-depth", source="H2, Figure 20")
+def test_gemma_clustering_depth(gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
+    """In Gemma, texts cluster by topic only at the last layer: their silhouette score is positive
+    there, and negative at the earlier layers that have an SAE."""
+    show_clustering(gemma_lens, pairs, expect)
+    *before, last = (clustering(own.view(pairs)) for own in gemma_lens.layers.values())
+    expect.effect("they cluster at the last layer", last, above=0)
+    expect.effect("and at none before", greatest(before), below=0)
+
+
+def clustering(view: View) -> Estimate:
+    return resampled(view.measure(clusters.silhouettes).resampled_topic)
+
+
+def show_clustering(lens: Lens, pairs: Pairs, expect: Expect) -> None:
+    rests_on_a_guess(expect, "clustering", "a mean silhouette by topic above zero")
     for layer, dictionary in lens.layers.items():
         view = dictionary.view(pairs)
-        found = view.measure(clusters.silhouettes)
-        means.append(clustered_mean(found.by_topic, pairs.sets))
         row: Row = {
             "Layer": layer,
             "Depth": layer / max(lens.n_layers - 1, 1),
-            "Silhouette by topic": means[-1],
-            "Net of shuffled texts": found.clustering,
-            "Cosine gap": view.measure(similarity.cosines).gap,
+            "Silhouette by topic": clustering(view),
+            "Cosine gap": resampled(view.measure(similarity.cosines).resampled_gap),
         }
         expect.table("By layer", [row])
-    expect.note("Our guess at the post's clustering: a mean silhouette by topic above zero.")
-    if lens.is_gemma:
-        expect.effect("they cluster at the last layer", means[-1], above=0)
-        expect.effect("and at none before", max(means[:-1], key=lambda m: m.high), below=0)
-    else:
-        expect.effect("they cluster at the first layer", means[0], above=0)
 
 
 @pytest.mark.thorough
-@pytest.mark.claim("sae.sweep", source="H1 and H2, under other choices", control_of="sae.jaccard")
+@pytest.mark.claim(
+    "sae.sweep", source="H1, under other choices", control_of="sae.jaccard", null="forms"
+)
 def test_sweep(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
-    """Neither H1 nor H2 depends on the threshold, on the order of pooling, or on leaving out
-    BOS."""
-    h1, h2 = [], []
-    for mean_first, with_bos in product((False, True), repeat=2):
-        pooling = Pooling(mean_first, with_bos)
-        h2.append(dictionary.view(pairs, pooling).measure(similarity.cosines))
-        for n_active in (2, 6, 20):
-            found = dictionary.view(pairs, pooling, n_active).measure(specialists.between_halves)
-            h1.append(half_mean(found.same_form - found.other_form))
-            row: Row = {
-                "Pooling": str(pooling),
-                "Features above the threshold": n_active,
-                "Jaccard across forms": found.other_form.mean(),
-                "H1's gap": h1[-1],
-                "Cosine across topics": h2[-1].across,
-                "H2's gap": h2[-1].gap,
-            }
-            expect.table("At the last layer", [row])
-    for name, gaps in {"H1": h1, "H2": [found.gap for found in h2]}.items():
-        weakest = min(gaps, key=lambda gap: gap.low)
-        expect.effect(f"{name}'s gap is there under the least favourable choice", weakest, above=0)
+    """Under half as many specialist features recur in another form as in the same, at each
+    threshold tried, in either order of pooling, and with or without the start token."""
+    ratios = []
+    for pooling, n_active in product(POOLINGS, (2, 6, 20)):
+        found = dictionary.view(pairs, pooling, n_active).measure(specialists.overlap)
+        ratios.append(found.recurrence)
+        row: Row = {
+            "Pooling": str(pooling),
+            "Features above the threshold": n_active,
+            "Jaccard across forms": found.across_forms,
+            "Recurrence in another form [×]": found.recurrence,
+        }
+        expect.table("At the last layer", [row])
+    sentence = "under half as many recur under the least favourable choice"
+    expect.effect(sentence, greatest(ratios), below=MOST, unit="×")
+
+
+@pytest.mark.thorough
+@pytest.mark.claim(
+    "sae.sweep-cosine", source="H2, under other choices", control_of="sae.topic-cosine"
+)
+def test_sweep_cosine(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
+    """The cosine stays higher within a topic than across topics, by however little, in either order
+    of pooling and with or without the start token."""
+    gaps = []
+    for pooling in POOLINGS:
+        found = dictionary.view(pairs, pooling).measure(similarity.cosines)
+        gaps.append(found.gap.value)
+        expect.effect(f"it is higher for {pooling}", found.gap, above=0, settle=MORE_TOPICS)
+        row: Row = {
+            "Pooling": str(pooling),
+            "Cosine across topics": found.across,
+            "Gap": resampled(found.resampled_gap),
+        }
+        expect.table("At the last layer", [row])
+    expect.note(f"The size of the gap depends on the choice: {span(min(gaps), max(gaps))}.")

@@ -1,51 +1,84 @@
-"""The SAE post's headline claim, on features computed here."""
+"""The SAE post's headline claim: in the small model, in Gemma, and in plain word counts."""
 
 import pytest
 
 from pytest_claims import Expect
 from pytest_claims.analysis.sae import specialists
-from pytest_claims.fixtures.sae.dictionary import Dictionary
+from pytest_claims.fixtures.sae.dictionary import Dictionary, View
+from pytest_claims.fixtures.sae.judging import MOST, posts_figure
+from pytest_claims.fixtures.sae.lens import Lens
 from pytest_claims.fixtures.sae.pairs import Pairs
 from pytest_claims.formatting import estimate
 
 
 @pytest.mark.headline
+@pytest.mark.usefixtures("in_saes")
 @pytest.mark.claim("sae.jaccard", source="H1, Figure 2", null="forms")
 def test_jaccard(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
-    """Specialist features follow syntax and not meaning: in GPT-2, two forms of a topic share
-    their top five with a Jaccard index of only 0.151."""
-    overlap = dictionary.overlap(pairs)
-    expect.effect(
-        "specialists overlap less across forms than between halves of one form",
-        overlap.gap,
-        above=0,
-        drift=0.01,
-    )
-    expect.figure(
-        "Jaccard",
-        overlap.across_forms,
-        printed=0.151,
-        abs=0.02,
-        definitions=overlap.by_definition.values(),
-        drift=0.01,
-    )
-    expect.note(
-        "The post's definition is not public. The figure's brackets span four plausible ones."
-    )
+    """Specialist features follow form more than meaning: when a topic is put in another form, such
+    as words for symbols, under half as many of them recur as in new texts of the same form."""
+    check_form_over_meaning(dictionary, pairs, expect, printed=0.151)
 
+
+@pytest.mark.usefixtures("in_saes")
+@pytest.mark.claim("sae.gemma-jaccard", source="H1, Figure 2", null="forms")
+def test_gemma_jaccard(gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
+    """Gemma's specialist features follow form more than meaning: when a topic is put in another
+    form, under half as many of them recur as in new texts of the same form."""
+    check_form_over_meaning(gemma_lens.last, pairs, expect, printed=0.181)
+
+
+@pytest.mark.claim(
+    "sae.jaccard-words",
+    source="H1, with word counts in the SAE's place",
+    control_of="sae.jaccard",
+    rival="word counts",
+    no_null="it asks that word counts do not follow form, which shuffling the forms brings about",
+)
+def test_jaccard_words(word_counts: View, expect: Expect) -> None:
+    """It takes a model to follow form like this: with plain word counts as the features, over half
+    as many specialists recur in another form as in the same."""
+    expect.scope("in word counts, with no model")
+    found = word_counts.measure(specialists.overlap)
+    sentence = "over half as many specialist words recur in another form as in the same"
+    expect.effect(sentence, found.recurrence, above=MOST, unit="×")
+    expect.note(f"The post's Jaccard index is {found.across_forms:.3f} for word counts.")
+
+
+def check_form_over_meaning(
+    dictionary: Dictionary, pairs: Pairs, expect: Expect, *, printed: float
+) -> None:
+    overlap = dictionary.overlap(pairs)
+    sentence = "under half as many specialists recur in another form as in the same"
+    expect.effect(sentence, overlap.recurrence, below=MOST, unit="×")
+    posts_figure(
+        expect,
+        "Jaccard index across forms",
+        overlap.across_forms,
+        printed,
+        of=dictionary,
+        definitions=overlap.by_definition.values(),
+        abs=0.02,
+    )
     explained = dictionary.features(pairs.texts).variance_explained
-    controls = {
-        name.capitalize(): view.measure(specialists.overlap)
-        for name, view in dictionary.controls(pairs).items()
-    }
-    for name, found in {
-        f"The SAE ({explained:.0%} of variance explained)": overlap,
-        **controls,
-    }.items():
-        expect.note(
-            f"{name}: halves overlap by {found.same_form:.2f} in one form and "
-            f"{found.other_form:.2f} across forms, a gap of {estimate(found.gap)}."
-        )
-    if any(control.gap.low > 0 for control in controls.values()):
-        expect.note("A control shows the effect too, so it is not particular to learned features.")
-    expect.record(overlap=overlap, controls=controls, variance_explained=explained)
+    expect.note(
+        f"The post sets its Jaccard index against 1, but halves of the same form reach only "
+        f"{overlap.same_form:.2f}. Across forms they reach {overlap.other_form:.2f}, a gap of "
+        f"{estimate(overlap.gap)}. The SAE explains {explained:.0%} of the variance."
+    )
+    expect.table(
+        "Top five across forms",
+        (
+            {"Topic": topic, "Jaccard": jaccard, "Shared of 5": overlap.shared[topic]}
+            for topic, jaccard in overlap.by_topic.items()
+        ),
+    )
+    expect.plot(
+        "Top five across forms",
+        "bar",
+        "How far the forms of each topic share their five specialists (Figure 2).",
+        x="Topic",
+        y="Jaccard",
+        marks={"the post's mean": printed},
+    )
+    expect.record(by_definition=overlap.by_definition, variance_explained=explained)

@@ -3,30 +3,37 @@
 import numpy as np
 import pytest
 
-from pytest_claims import Expect
-from pytest_claims.analysis.intervals import (
-    half_mean,
-)
-from pytest_claims.analysis.sae import (
-    selectivity,
-    similarity,
-    sparsity,
-    specialists,
-)
+from pytest_claims import Expect, Inconclusive
+from pytest_claims.analysis.intervals import clustered_mean, half_mean
+from pytest_claims.analysis.sae import selectivity, similarity, sparsity, specialists
+from pytest_claims.analysis.sae.pooled import resampled
 from pytest_claims.expect import Row
-from pytest_claims.fixtures.sae.judging import guess
+from pytest_claims.fixtures.sae.dictionary import View
+from pytest_claims.fixtures.sae.judging import (
+    MORE_TOPICS,
+    MOST,
+    check_beside_words,
+    posts_figure,
+    rests_on_a_guess,
+)
 from pytest_claims.fixtures.sae.lens import Lens
 from pytest_claims.fixtures.sae.pairs import Pairs
+from pytest_claims.fixtures.sae.sources import Trained
 from pytest_claims.formatting import number
 
+pytestmark = pytest.mark.usefixtures("in_saes")
 
-@pytest.mark.claim("sae.jaccard-layers", source="H1, Figure 2", null="forms")
+
+@pytest.mark.claim(
+    "sae.jaccard-layers", source="H1, at every layer", control_of="sae.jaccard", null="forms"
+)
 def test_jaccard_layers(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """In each model and at each layer, the forms of a topic have specialists of their own."""
+    """At every layer that has an SAE, under half as many specialist features recur in another form
+    of a topic as in new texts of the same form."""
     for layer, dictionary in lens.layers.items():
         found = dictionary.overlap(pairs)
-        sentence = f"at layer {layer} they overlap less across forms than within one"
-        expect.effect(sentence, found.gap, above=0)
+        sentence = f"at layer {layer}, under half as many recur in another form"
+        expect.effect(sentence, found.recurrence, below=MOST, unit="×")
         expect.table(
             "Top five across forms",
             (
@@ -56,8 +63,6 @@ def test_jaccard_layers(lens: Lens, pairs: Pairs, expect: Expect) -> None:
         y="Jaccard",
         marks=lens.marks("mean", 0.151, 0.181),
     )
-    definition = "the mean over pairs of forms at the last layer"
-    guess(expect, "Jaccard", found.across_forms, lens.printed(0.151, 0.181), definition, abs=0.02)
 
 
 @pytest.mark.claim(
@@ -66,20 +71,25 @@ def test_jaccard_layers(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     control_of="sae.jaccard",
     null="forms",
 )
-def test_jaccard_scale(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """The overlap across forms is low on the scale that the measure can reach, which ends at what
-    two halves of one form share and not at 1."""
+def test_jaccard_scale(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+    """The specialists' overlap across forms is nearer to what shuffled texts share than to what new
+    texts of the same form share, which is the most that the measure can reach."""
+
+    def check(view: View, expect: Expect) -> None:
+        found = view.measure(specialists.overlap)
+        room = resampled((found.resampled_same + found.shuffled) / 2 - found.resampled_other)
+        expect.effect("at the last layer it is nearer the floor than the ceiling", room, above=0)
+
+    check_beside_words(expect, check, lens.last.view(pairs), word_counts)
     for layer, dictionary in lens.layers.items():
-        found = dictionary.view(pairs).measure(specialists.between_halves)
+        found = dictionary.overlap(pairs)
         row: Row = {
             "Layer": layer,
-            "Floor: shuffled texts": found.shuffled.mean(),
-            "Across forms": found.other_form.mean(),
-            "Ceiling: one form": found.same_form.mean(),
+            "Floor: shuffled texts": found.shuffled,
+            "Across forms": resampled(found.resampled_other),
+            "Ceiling: one form": resampled(found.resampled_same),
         }
         expect.table("Jaccard between halves", [row])
-    room = half_mean((found.same_form + found.shuffled) / 2 - found.other_form)
-    expect.effect("at the last layer it is nearer the floor than the ceiling", room, above=0)
 
 
 @pytest.mark.claim(
@@ -89,31 +99,39 @@ def test_jaccard_scale(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     null="forms",
 )
 def test_jaccard_controls(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """That specialists follow form tells us about learned features: it shows more in the SAE than
-    without one."""
+    """A change of form costs the SAE's specialists more of their overlap than it costs those of an
+    untrained dictionary, of raw residuals or of token counts."""
     gaps = {}
     for name, view in {"the SAE": lens.last.view(pairs), **lens.last.controls(pairs)}.items():
-        found = view.measure(specialists.between_halves)
-        gaps[name] = found.same_form - found.other_form
+        found = view.measure(specialists.overlap)
+        gaps[name] = found.resampled_same - found.resampled_other
         row: Row = {
             "Features": name,
-            "One form": found.same_form.mean(),
-            "Across forms": found.other_form.mean(),
-            "Gap": half_mean(gaps[name]),
+            "One form": found.same_form,
+            "Across forms": found.other_form,
+            "Gap": found.gap,
+            "Recurrence in another form [×]": found.recurrence,
         }
         expect.table("Jaccard between halves", [row])
     own = gaps.pop("the SAE")
     for name, gap in gaps.items():
-        expect.effect(f"the gap is wider than with {name}", half_mean(own - gap), above=0)
+        expect.effect(f"the gap is wider than with {name}", resampled(own - gap), above=0)
 
 
 @pytest.mark.claim("sae.cohens-d", source="H1, Figure 3")
-def test_cohens_d(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """Specialists are sharply selective, with a mean Cohen's d of 5.1 in GPT-2 and 7.2 in Gemma."""
-    found = lens.last.view(pairs).measure(selectivity.measure)
-    expect.effect("d exceeds that of shuffled groups by more than 0.8", found.excess, above=0.8)
+def test_cohens_d(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+    """A group's best specialist feature tells its texts sharply from other topics: the mean Cohen's
+    d is more than 0.8 above what choosing the best feature gives on shuffled texts."""
+
+    def check(view: View, expect: Expect) -> None:
+        excess = view.measure(selectivity.measure).excess
+        expect.effect("d exceeds that of shuffled groups by more than 0.8", excess, above=0.8)
+
+    check_beside_words(expect, check, lens.last.view(pairs), word_counts)
+    found, printed = lens.last.view(pairs).measure(selectivity.measure), lens.printed(5.1, 7.2)
     definition = "the mean over groups, for the best specialist at the last layer"
-    guess(expect, "Cohen's d", found.mean_d, lens.printed(5.1, 7.2), definition, abs=1)
+    d = resampled(found.resampled_d)
+    posts_figure(expect, "Cohen's d", d, printed, of=lens.last, definition=definition, abs=1)
     expect.table(
         "Each group's best specialist",
         (
@@ -130,11 +148,43 @@ def test_cohens_d(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     )
 
 
+@pytest.mark.claim("sae.gemma-cohens-d", source="H1, Figure 3")
+def test_gemma_cohens_d(
+    first_lens: Lens, gemma_lens: Lens, pairs: Pairs, word_counts: View, expect: Expect
+) -> None:
+    """Gemma's specialist features are more selective than the smaller model's, with a mean Cohen's
+    d that is also more than 0.8 above that of shuffled texts."""
+    first, gemma = (
+        m.last.view(pairs).measure(selectivity.measure) for m in (first_lens, gemma_lens)
+    )
+    lead = resampled(gemma.resampled_d - first.resampled_d)
+    expect.effect("Gemma's mean d is the higher", lead, above=0)
+    test_cohens_d(gemma_lens, pairs, word_counts, expect)
+
+
+@pytest.mark.claim(
+    "sae.cohens-d-words",
+    source="H1, with word counts in the SAE's place",
+    control_of="sae.cohens-d",
+    rival="word counts",
+)
+def test_cohens_d_words(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+    """On held-out texts, a group's best specialist feature tells it from other topics better than
+    its best word does."""
+    own, words = (
+        view.measure(selectivity.measure).held_out_auroc
+        for view in (lens.last.view(pairs), word_counts)
+    )
+    expect.effect("its AUROC exceeds the word's", half_mean(own - words), above=0)
+    expect.note(f"The AUROC is {number(own.mean())} against {number(words.mean())}.")
+
+
 @pytest.mark.claim(
     "sae.cohens-d-held-out", source="H1, on held-out sets", control_of="sae.cohens-d"
 )
 def test_cohens_d_held_out(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """Specialists are selective on texts that played no part in choosing them."""
+    """On texts that played no part in choosing them, specialist features still have a mean Cohen's
+    d above 0.8."""
     found = lens.last.view(pairs).measure(selectivity.measure)
     expect.effect("held out, d is still above 0.8", half_mean(found.held_out_d), above=0.8)
     expect.note(
@@ -144,12 +194,23 @@ def test_cohens_d_held_out(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     )
 
 
-@pytest.mark.claim("sae.population-overlap", source="H1, Figure 4")
-def test_population_overlap(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """The forms of a topic share part of their most active features."""
+@pytest.mark.claim(
+    "sae.population-overlap",
+    source="H1, Figure 4, set against other topics",
+    control_of="sae.topic-cosine",
+)
+def test_population_overlap(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+    """The forms of a topic share more of their most active features than different topics do."""
+
+    def check(view: View, expect: Expect) -> None:
+        for size in (5, 20):
+            gap = view.measure(similarity.populations, size).gap
+            sentence = f"they share more of the top {size} than other groups"
+            expect.effect(sentence, gap, above=0, settle=MORE_TOPICS)
+
+    check_beside_words(expect, check, lens.last.view(pairs), word_counts)
     for size in (5, 20):
         found = lens.last.view(pairs).measure(similarity.populations, size)
-        expect.effect(f"they share more of the top {size} than other groups", found.gap, above=0)
         row: Row = {
             "Top": size,
             "Jaccard within a topic [%]": found.within,
@@ -166,12 +227,45 @@ def test_population_overlap(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     no_null="it counts the features of all texts, whatever their groups",
 )
 def test_density(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """A text activates a small part of the dictionary: about 1% in GPT-2, and 7–38% in Gemma."""
+    """A text activates under 7% of the SAE's features, which is the least that the post reports for
+    its larger model."""
+    share = show_density(lens, pairs, expect).share
+    if isinstance(lens.last.source, Trained):
+        raise Inconclusive(
+            "our SAEs keep a fixed number of features for each token, so their share is our choice",
+            settle="Pretrained SAEs: --evidence=paper or --claims-sae.",
+        )
+    expect.effect("it activates under 7%", share, below=0.07, unit="%")
+
+
+@pytest.mark.claim(
+    "sae.gemma-density",
+    source="H1, Figure 4",
+    no_null="it counts the features of all texts, whatever their groups",
+)
+def test_gemma_density(first_lens: Lens, gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
+    """A text activates a larger share of the SAE's features in Gemma than in the smaller model."""
+    gemma = show_density(gemma_lens, pairs, expect)
+    first = first_lens.last.view(pairs).measure(sparsity.measure)
+    lead = clustered_mean(gemma.text_shares - first.text_shares, pairs.sets)
+    expect.effect("Gemma's share is the larger", lead, above=0, unit="pp")
+
+
+def show_density(lens: Lens, pairs: Pairs, expect: Expect) -> sparsity.Sparsity:
     found = lens.last.view(pairs).measure(sparsity.measure)
-    expect.effect("it activates some, and under half", found.share, above=0, below=0.5, unit="%")
-    printed = (0.07, 0.38) if lens.is_gemma else 0.01
     definition = "the features that any token but BOS activates, at the last layer"
-    guess(expect, "share", found.share.value, printed, definition, abs=0.005, unit="%")
+    rests_on_a_guess(expect, "share", definition)
+    printed = lens.printed((0.01, 0.01), (0.07, 0.38))
+    posts_figure(
+        expect,
+        "share",
+        found.share,
+        printed,
+        of=lens.last,
+        definition=definition,
+        abs=0.005,
+        unit="%",
+    )
     expect.table(
         "Groups by falling L0",
         (
@@ -186,15 +280,17 @@ def test_density(lens: Lens, pairs: Pairs, expect: Expect) -> None:
             for i in np.argsort(-found.l0)
         ),
     )
+    return found
 
 
 @pytest.mark.claim(
     "sae.density-length", source="H1, with length held fixed", control_of="sae.density"
 )
 def test_density_length(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """The ranking of the groups by L0 is more than their ranking by length."""
+    """How many features a group's texts activate is more than a matter of their length: at equal
+    length the groups' ranking correlates above 0.5 with the plain ranking."""
     found = lens.last.view(pairs).measure(sparsity.measure)
-    sentence = "at equal length the ranking is still much the same"
+    sentence = "the rankings correlate above 0.5"
     expect.effect(sentence, found.survives, above=0.5)
     expect.note(
         f"A text's L0 has a rank correlation of {number(found.with_length)} with its length."
