@@ -40,7 +40,8 @@ def cell(content: Cell, unit: Unit = "") -> str:
         return number(content, unit) if isinstance(content, float) else content or ""
     if content[0] is None and content[1] is not None and content[2] is not None:
         return span(content[1], content[2], unit)
-    value, low, high = (number(x, unit) for x in content)
+    noise = 1e-9 * abs(content[0] or 0)  # an end that is 0 but for an allowance for ties
+    value, low, high = (number(0 if x and abs(x) < noise else x, unit) for x in content)
     if low == high == "undefined":
         return value
     return f"{value} [{low.replace('undefined', '-∞')}, {high.replace('undefined', '∞')}]"

@@ -61,7 +61,7 @@ def judge(checks: Sequence[Check], *, own_data: bool, limit: Limit | None = None
         reason = f"cannot tell: {listed(undecided)}"
         return Judgement("inconclusive", checks, reason, _settled_by(undecided))
     if not effects and not figures:
-        reason = "no effect is checked, and no figure can be compared"
+        reason = "no effect is checked, and no printed number can be compared"
         return Judgement("inconclusive", checks, reason, "A check of the effect itself.")
     return Judgement("pass", checks)
 
