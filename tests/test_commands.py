@@ -58,11 +58,11 @@ def test_diff_shows_only_what_moved(project):
     found = diff(project)
     for line in (
         "| s.a | pass | fail | refuted",
-        "| s.a | e | 5 | -5 | -10 | 0.5 |",
+        r"| s.a | e | 5 \[4, 6\] | -5 \[-6, -4\] | -10 | 0.5 |",
         "### New claims\n\n- s.d (pass)",
         "### Claims that are gone\n\n- s.c (pass)",
         "<summary>2 within their tolerance</summary>",
-        r"| s.a-b\[y \| z\] | e | 5 | 5.2 | +0.2 | 0.5 |",
+        r"| s.a-b\[y \| z\] | e | 5 \[4, 6\] | 5.2 \[4.2, 6.2\] | +0.2 | 0.5 |",
         "| model | one | two |",
     ):
         assert line in found
@@ -85,7 +85,8 @@ def test_accepting_a_report_leaves_the_sources_figures_alone(project):
         project.one_claim(f"{effect(5)}\nexpect.figure('f', {measured}, printed=5, abs=1)")
         project.run()
         assert project.cli("accept", "reports/latest", "base").ret == 0
-    assert "| figure: f | 9 | 5 | larger" in (project.path / "base/report.md").read_text("utf-8")
+    accepted = (project.path / "base/report.md").read_text("utf-8")
+    assert "| printed number: f | 9 (no interval) | 5 | larger" in accepted
     assert before == [file_hash(path) for path in (DATA / "paper").iterdir()]
 
 

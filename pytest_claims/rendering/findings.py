@@ -64,6 +64,11 @@ class Finding:
     def has_run(self) -> bool:
         return self.label != "not-run"
 
+    @property
+    def is_open(self) -> bool:
+        """Whether all subjects that ran are inconclusive."""
+        return self.tally.keys() - {"not-run"} == {"inconclusive"}
+
     @cached_property
     def scope(self) -> str:
         """The evidence behind the verdict, such as "in six small generators"."""

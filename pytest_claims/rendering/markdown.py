@@ -67,7 +67,7 @@ def _opening(report: Report, view: Overview) -> Iterator[str]:
 def _headline(finding: Finding) -> str:
     lines = [reading.text for reading in finding.lead]
     lines += [finding.reason("error"), finding.reason("not-run")]
-    if finding.label == "inconclusive":
+    if finding.is_open:
         lines.append(finding.reason("inconclusive"))
     lines += [f"To settle it: {need}" for need in finding.settle[:1]]
     for rival in finding.rivals:

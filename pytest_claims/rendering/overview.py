@@ -32,7 +32,7 @@ class Overview:
     @classmethod
     def of(cls, report: Report) -> "Overview":
         found = findings.gather(report)
-        tested, audits = defaultdict(list), defaultdict(list)
+        tested, audits = (defaultdict[str, list[Finding]](list) for _ in range(2))
         for finding in found:
             (audits if finding.kind == "audit" else tested)[finding.first.study].append(finding)
         if report.run.falsify:
@@ -79,7 +79,9 @@ def other_controls(finding: Finding) -> str:
 
 
 def lacks_rival(finding: Finding) -> bool:
-    return finding.first.headline and not finding.rivals
+    """Whether this has a row among the headlines, and no control to show in it."""
+    is_beside_its_claim = finding.extends is not None and finding.extends.has_run
+    return finding.first.headline and not finding.rivals and not is_beside_its_claim
 
 
 def _candidates(found: list[Finding]) -> list[Finding]:

@@ -99,7 +99,9 @@ def _size(plot: Plot, panels: list[Panel]) -> tuple[float, float]:
         return (_WIDE, 5.2) if n_ticks > 12 else (_WIDE, 3.8) if n_ticks > 6 else (_NARROW, 3.4)
     n_bars = max((len(panel.rows) * len(plot.y) for panel in panels), default=0)
     is_full = plot.kind != "scatter" and (n_ticks > 16 or (plot.kind == "bar" and n_bars > 32))
-    return (_WIDE, 3.6) if is_full else (_NARROW, 3.2 if plot.by or len(panels) < 3 else 2.5)
+    if is_full:
+        return _WIDE, 4.0
+    return _NARROW, 3.6 if plot.by else 3.2 if len(panels) < 3 else 2.6
 
 
 def _image(figure: Figure, title: str) -> Image:

@@ -81,7 +81,7 @@ def _row(screen: pytest.TerminalReporter, finding: Finding, in_full: set[Finding
     if deciding := finding.deciding:
         if all(deciding.check.name != reading.check.name for reading in finding.lead):
             lines.append(deciding.text)
-    elif "inconclusive" in finding.tally and "pass" not in finding.tally:
+    elif finding.is_open:
         lines.append(finding.reason("inconclusive"))
     lines += [finding.reason("error"), finding.reason("not-run")]
     lines += [f"to settle it: {need}" for need in finding.settle[:1]]
@@ -117,7 +117,7 @@ def _setbacks(screen: pytest.TerminalReporter, found: list[Finding], shown: set[
 
 def _verdict(screen: pytest.TerminalReporter, finding: Finding) -> None:
     """One line with the verdict or the counts, the id, and the scope."""
-    tags = [finding.kind] * (finding.kind != "claim" and not finding.first.extension)
+    tags: list[str] = [finding.kind] * (finding.kind != "claim" and not finding.first.extension)
     if finding.label != findings.MIXED and len(finding.results) > 1:
         tags.append(findings.counts(finding.tally))
     tags += ["known"] * finding.is_known

@@ -1,0 +1,161 @@
+"""What the page, the terminal and the Markdown say first."""
+
+import csv
+import io
+
+import pytest
+from msgspec.structs import replace
+
+from pytest_claims.analysis.intervals import Estimate
+from pytest_claims.formatting import cell
+from pytest_claims.rendering import markdown, overview, page, spreadsheet, summary, terminal
+from pytest_claims.rendering.overview import Overview
+from tests.sample_report import effect, figure, headlines, report, result, sample
+
+
+class Screen:
+    """Stands in for pytest's terminal reporter."""
+
+    def __init__(self, verbosity):
+        self.verbosity, self.lines = verbosity, []
+
+    def section(self, title):
+        pass
+
+    def line(self, text, **markup):
+        self.lines.append(text)
+
+
+def on_terminal(found, verbosity=0):
+    terminal.summarise(found, screen := Screen(verbosity))
+    return " ".join(" ".join(screen.lines).split())
+
+
+def in_markdown(found):
+    return markdown.render(found).partition("What the words mean")[0].replace("\\", "")
+
+
+def only(*results):
+    [finding] = Overview.of(report(results)).findings
+    return finding
+
+
+def test_kinds_are_counted_apart_and_an_extension_is_a_control():
+    assert dict(Overview.of(sample()).tallies()) == {
+        "12 claims": "3 pass, 6 differs, 2 mixed, 1 not-run",
+        "10 controls": "6 pass, 2 fail, 2 inconclusive",
+        "3 audits": "1 fail, 1 erratum, 1 wording",
+    }
+
+
+def test_what_did_not_hold_is_ordered_by_importance():
+    fails, differs = [effect(-1)], [effect(1), figure("n", 9, 1)]
+    ordered = [
+        result("s.z", "Error.", verdict="error", control_of="s.x"),
+        result("s.y", "Changed.", effect(1), changes=["it moved"]),
+        result("s.x", "Headline.", *fails, headline=True),
+        result("s.w", "Headline.", *differs, headline=True),
+        result("s.v", "Claim.", *fails),
+        result("s.u", "Claim.", *differs),
+        result("s.t", "Audit.", *fails, grade="material"),
+        result("s.ta", "Ungraded audit.", *fails, grade=None),
+        result("s.s", "Control of a headline.", *fails, control_of="s.x"),
+        result("s.r", "Control.", *fails, control_of="s.v"),
+    ]
+    left_out = [result("s.a", "A.", *fails, grade="erratum"), result("s.b", "B.", effect(0))]
+    setbacks = Overview.of(report([*ordered, *left_out])).setbacks
+    assert [finding.first for finding in setbacks] == ordered
+
+
+def test_a_failure_quotes_the_check_and_the_subject_that_failed():
+    finding = only(
+        *(
+            result("s.a", "A.", figure("n", 1, 1), effect(1, "e"), effect(x, "f"), subject=subject)
+            for subject, x in {"a": 0.5, "b": -0.2, "c": 0.6}.items()
+        )
+    )
+    assert finding.gist == "f: -20 pp [-23 pp, -17 pp], needs to be above 0 pp (b)"
+
+
+def test_subjects_that_did_not_run_are_counted_and_all_are_in_natural_order():
+    finding = only(
+        result("s.a", "A.", effect(1), subject="layer 10"),
+        result("s.a", "A.", verdict="not-run", subject="layer 2"),
+    )
+    assert (finding.standing, finding.subjects) == ("1 pass, 1 not-run", "layer 2, layer 10")
+
+
+@pytest.mark.parametrize("render", [on_terminal, in_markdown])
+def test_the_terminal_and_the_markdown_say_what_the_page_says(render):
+    text = render(sample())
+    for part in (
+        "arXiv:2609.30287",
+        "5 pass, 1 inconclusive",
+        "in six small generators",
+        "tuned share: ours 10.8% [7.8%, 13.8%]; the source's 30–36%: smaller",
+        "ours 0.137 (no interval)",
+        "not comparable (it depends on N)",
+        "ontrol against character n-grams: fail; the selection is ahead of its rival: -5 pp",
+        "xtension",
+        "About 9 times as many texts",
+        "the cost is small: -7 pp [-10 pp, -4 pp]",
+        "neurons.audit.material",
+        "1 erratum, 1 wording",
+    ):
+        assert part in text
+    for noise in ("718", "unasked-lm", "audit.erratum", "audit.wording", "figure"):
+        assert noise not in text
+
+
+def test_verbose_lists_everything():
+    assert "and 2 more, which -v lists" in on_terminal(sample())
+    assert "erratum neurons.audit.erratum" in on_terminal(sample(), verbosity=1)
+
+
+@pytest.mark.parametrize("render", [on_terminal, in_markdown, page.render])
+def test_headlines_without_their_controls_say_so(render):
+    assert render(report(list(headlines()), partial=True)).count(overview.NO_RIVAL) == 5
+
+
+@pytest.mark.parametrize("own", [[], [{"verdict": "not-run", "subject": "gemma"}]])
+def test_a_headline_that_ran_only_as_an_extension_keeps_its_row(own):
+    other = {"extension": True, "subject": "tiny"}
+    found = report(
+        [
+            result("s.a", "A.", effect(1), headline=True, **other),
+            result("s.b", "B.", effect(1), control_of="s.a", rival="chance", **other),
+            *(result("s.a", "A.", headline=True, **fields) for fields in own),
+        ]
+    )
+    [row] = Overview.of(found).headlines
+    assert (row.name, [r.first.rival for r in row.rivals]) == ("s.a (extension)", ["chance"])
+    assert "a model that the source never used" in page.render(found).partition("</header>")[0]
+
+
+def test_verdicts_of_earlier_rules_are_marked():
+    old = result("s.a", "A.", effect(1), figure("n", 9, 1), verdict="pass")
+    old.checks[1] = replace(old.checks[1], decides=False)
+    assert only(old).gist.endswith("larger (did not count)")
+    assert sum("earlier rules" in alert for alert in summary.alerts(report([old, old]))) == 1
+    assert not list(summary.alerts(sample()))
+
+
+def test_a_shuffle_that_differs_counts_as_a_pass():
+    lucky = result("s.a", "A.", effect(1), verdict="differs", shuffles=["differs", "fail"])
+    assert "s.a (1 of 2 shuffles)" in on_terminal(report([lucky], falsify=True))
+
+
+def test_the_csv_of_checks_names_units_and_missing_intervals():
+    unbounded = figure("g", Estimate(2, 1, float("inf")), 2, "×")
+    finding = only(result("s.a", "A.", effect(1), figure("f", 0.5, 0.5, "%"), unbounded))
+    text = spreadsheet.to_csv(spreadsheet.checks_table(finding)).decode("utf-8-sig")
+    assert [(row["Unit"], row["Interval"]) for row in csv.DictReader(io.StringIO(text))] == [
+        ("difference of fractions", "bounded"),
+        ("fraction", "no interval"),
+        ("ratio", "unbounded"),
+    ]
+
+
+def test_rounding_noise_is_not_printed_and_small_numbers_are():
+    assert cell((0.53, -1e-12, 0.9)) == "0.53 [0, 0.9]"
+    assert cell((2e-12, 1e-12, 3e-12)) == "2e-12 [1e-12, 3e-12]"
