@@ -147,7 +147,7 @@ def test_a_claim_that_was_not_asked_for_neither_differs_nor_replaces_its_entry(p
         "It holds."
         assert True
     """
-    project.write(unasked.replace(", above=0", "") + other)
+    project.write(unasked.replace(", 1, above=0", "") + other)
     record(project)
     for source, n_accepted in [(TWO_SUBJECTS.format(["a", "b"]), 3), (unasked, 1)]:
         project.write(source.replace('NotAsked("e", 1, above=0)', "NotAsked()") + other)

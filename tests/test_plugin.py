@@ -70,8 +70,8 @@ def test_audit_claims_stand_apart_and_their_figures_decide(project):
             "The table adds up."
             expect.figure("total", 3, printed=4, abs=0)
     """)
-    project.run().stdout.fnmatch_lines(["audit*1 fail", "*fail*s.sums"])
-    assert project.markdown.index("## Audit") < project.markdown.index("s.sums")
+    project.run().stdout.fnmatch_lines(["audit*1 fail", "*fail*s.sums (audit)"])
+    assert project.markdown.index("## Audit") < project.markdown.index("### s.sums")
 
 
 def test_xfail_does_not_swallow_a_crash(project):

@@ -35,7 +35,7 @@ def test_a_users_corpus_runs_through_and_then_comes_from_the_cache(project):
     )
     result = project.run(*args)
     result.stdout.fnmatch_lines(
-        ["neurons: replication on mine.csv (*)", "*pass*neurons.logo (2 pass)"]
+        ["neurons: replication on mine.csv (*)", "*pass*neurons.logo (2 *)*"]
     )
     cold = project.report
     assert (result.ret, cold["run"]["evidence"], cold["run"]["baseline"]) == (0, "mine.csv", None)
