@@ -12,6 +12,7 @@ from pytest_claims.analysis.arrays import Floats
 
 TAIL = 0.05
 FEWEST_RESAMPLES = 19  # with fewer, the 5th percentile lies beyond the least of them
+FEWEST_EVENTS = 5  # of zeros and ones, for an interval that rests on their spread
 FEWEST_GROUPINGS = 20  # with fewer, even the most extreme one has a chance of over 5%
 
 _LEAST_FREEDOM = 4  # an estimate does not say how many units it is from, so `least` allows for five
@@ -123,7 +124,13 @@ def clustered_mean(values: ArrayLike, clusters: ArrayLike) -> Estimate:
     if len(sums) < 2:
         return unbounded(float(sums.sum() / sizes.sum()))
     left_out = (sums.sum() - sums) / (sizes.sum() - sizes)
-    return from_jackknife(float(sums.sum() / sizes.sum()), left_out)
+    found = from_jackknife(float(sums.sum() / sizes.sum()), left_out)
+    n_events = min(sums.sum(), sizes.sum() - sums.sum())
+    if n_events < FEWEST_EVENTS and np.isin(values, (0, 1)).all():
+        # So few events show too little spread. The exact interval takes a cluster as one trial.
+        exact = proportion(np.full(len(sums), found.value))
+        return Estimate(found.value, exact.low, exact.high)
+    return found
 
 
 def widened(found: Estimate, reach: float) -> Estimate:

@@ -13,6 +13,7 @@ LEVEL = 0.05  # of each one-sided test, and so of each end of a 90% interval
 FEWEST_SHUFFLES = 19  # with fewer, no p-value reaches the level
 
 _MOST_TIMES = 100
+_ROUNDING = 1e-14
 
 Ends = tuple[float, float]
 
@@ -45,6 +46,9 @@ def region_check(
         return replace(check, reason=lack[0], settle=lack[1])
 
     low, high = ends or (value, value)
+    if ends and any(abs(low - edge) + abs(high - edge) < _ROUNDING for edge in region):
+        reason = "it differs from the threshold by rounding errors only"
+        return replace(check, reason=reason, settle=f"More {over}, until they differ.")
     if (above is None or low > above) and (below is None or high < below):
         return replace(check, outcome="pass")
     if high <= region[0] or low >= region[1]:

@@ -221,12 +221,10 @@ def _reach_verdict(claim: Claim, item: pytest.Function, call: pytest.CallInfo[No
     elif call.when != "teardown" and raised.errisinstance(
         (Inconclusive, NotRun, pytest.skip.Exception)
     ):
-        # Stopping later does not take back a refutation. On other data a figure that missed is
-        # none, since the effect may not have been checked yet.
-        is_refuted = any(
-            c.refuted and (c.kind != "figure" or expect.own_data) for c in claim.checks
-        )
-        if not (claim.verdict == "fail" and is_refuted):
+        # Stopping later does not take back a miss. But on other data, what a figure's miss means
+        # is open until an effect has been checked.
+        is_decided = expect.own_data or any(c.kind == "effect" for c in claim.checks)
+        if not (claim.verdict in ("fail", "differs") and is_decided):
             claim.settle = getattr(raised.value, "settle", "")
             claim.verdict = "inconclusive" if raised.errisinstance(Inconclusive) else "not-run"
             claim.reason, claim.asked = str(raised.value), not raised.errisinstance(NotAsked)

@@ -18,7 +18,7 @@ class Studies:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.by_id: dict[str, Study] = {}
-        self._folders: dict[str, Path] = {}
+        self._local: dict[str, Path] = {}
         self._asked: set[str] = set()
 
     def ask_new_plugins(self) -> None:
@@ -32,15 +32,16 @@ class Studies:
                 if self.by_id.setdefault(study.id, study) != study:
                     raise pytest.UsageError(f"the study {study.id!r} is declared twice")
                 if folder := self._folder_of(hook.plugin):
-                    self._folders[study.id] = folder
+                    self._local[study.id] = folder
 
     def require_used(self, used: Collection[str], collected: Collection[Path]) -> None:
-        """Refuse a study that is not among `used`, unless its claims may be in a file left out.
+        """Refuse a study that is not among `used`, unless a file that may hold claims is left out.
 
         A mistyped id would otherwise judge the claims without their study's evidence.
         """
-        for study_id, folder in self._folders.items():
-            if study_id not in used and all(file in collected for file in self._test_files(folder)):
+        for study_id in sorted(self._local.keys() - used):
+            left_out = (f for f in self._test_files(self._local[study_id]) if f not in collected)
+            if not any(b"claim" in file.read_bytes() for file in left_out):
                 raise pytest.UsageError(
                     f"the study {study_id!r} is declared, and no claim's id starts with "
                     f"'{study_id}.'{did_you_mean(study_id, used) or '.'}"
@@ -52,14 +53,14 @@ class Studies:
         is_shipped = getattr(plugin, "__name__", "").startswith(SHIPPED_FIXTURES.rpartition(".")[0])
         if file is None or is_shipped or is_installed(Path(file)):
             return None
-        return Path(file).parent if Path(file).name == "conftest.py" else self.config.rootpath
+        root = self.config.rootpath
+        return root if Path(file).is_relative_to(root) else Path(file).parent
 
     def _test_files(self, folder: Path) -> Iterator[Path]:
         wanted, skipped = (self.config.getini(name) for name in ("python_files", "norecursedirs"))
-        for parent, folders, files in os.walk(folder):
-            if "pyvenv.cfg" in files:
+        for parent, folders, names in os.walk(folder):
+            if "pyvenv.cfg" in names:
                 folders.clear()
             folders[:] = [name for name in folders if not any(fnmatch(name, p) for p in skipped)]
-            yield from (
-                Path(parent, name) for name in files if any(fnmatch(name, p) for p in wanted)
-            )
+            files = (Path(parent, name) for name in names if name.endswith(".py"))
+            yield from (f for f in files if any(map(f.match, wanted)) and f.is_file())

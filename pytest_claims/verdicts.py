@@ -41,7 +41,10 @@ def judge(checks: Sequence[Check], *, own_data: bool, limit: Limit | None = None
     effects = [c for c in checks if c.kind in ("effect", "assertion")]
     figures = [c for c in checks if c.kind == "figure" and c.decides]
     refuted, missed = ([c for c in some if c.refuted] for some in (effects, figures))
-    is_shown = bool(effects) and all(c.outcome == "pass" for c in effects)
+    # An assertion may only guard the data's shape, so it takes an effect to show that one is there.
+    is_shown = any(c.kind == "effect" for c in effects) and all(
+        c.outcome == "pass" for c in effects
+    )
 
     if missed and is_shown and not own_data:
         return Judgement(

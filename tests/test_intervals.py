@@ -193,3 +193,8 @@ def test_just_enough_can_pass():
     assert outcome(from_permutations(100, np.arange(19))) == "pass"
     assert outcome(clustered_mean([100, 101], [0, 1])) == "pass"
     assert outcome(group_difference([100, 101, 102], [0, 1, 2])) == "pass"
+
+
+def test_one_event_does_not_make_a_rate_certain():
+    found = clustered_mean([1] + [0] * 263, range(264))
+    assert found.high == pytest.approx(stats.binomtest(1, 264).proportion_ci(0.9).high)

@@ -102,7 +102,8 @@ def test_the_whole_path_at_full_size(project, monkeypatch):
     assert not [name for name, verdict in verdicts if verdict == "error"]
     skipped = {name for name, verdict in verdicts if verdict == "not-run"}
     assert skipped == {
-        f"neurons.{n}" for n in ("ablation", "attacks", "released-neurons", "worked-example")
+        f"neurons.{n}"
+        for n in ("ablation", "attacks", "domains", "released-neurons", "worked-example")
     }
     assert "The authors' sample" in project.markdown
     assert str(project.path) not in project.markdown

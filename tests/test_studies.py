@@ -29,7 +29,7 @@ def test_the_tests_of_another_folder_do_not_hide_it(project):
     project.pytester.mkdir("mine")
     project.write(DECLARED.format(["ss"]), "mine/conftest")
     project.write(OTHER, "mine/test_mine")
-    project.write("def test_unrelated(): pass", "test_unrelated")
+    project.pytester.makepyfile(test_unrelated="def test_unrelated(): pass")
     assert project.run("mine").ret == project.run().ret == pytest.ExitCode.USAGE_ERROR
 
 
@@ -41,6 +41,46 @@ def test_a_study_whose_claims_are_left_out_is_none(project, args):
     project.one_claim(HOLDS)
     project.write(OTHER, "test_other")
     assert project.run(*args).ret == 0
+
+
+def test_a_study_may_have_its_claims_outside_the_folder_that_declares_it(project):
+    project.pytester.makeini("[pytest]")
+    project.pytester.mkdir("unit")
+    project.write(DECLARED.format(["s"]), "unit/conftest")
+    project.write("def test_unrelated(): pass", "unit/test_unit")
+    project.one_claim(HOLDS)
+    assert project.run("unit").ret == 0
+
+
+MISS = "expect.figure('f', 0.5, printed=0.95, abs=0.01)"
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        (f"assert True\n{MISS}", "fail"),
+        (f"{HOLDS}\n{MISS}\nraise NotAsked('later')", "differs"),
+        (f"expect.effect('e', Estimate(1, -1, 3), above=0)\n{MISS}\nraise NotRun('x')", "fail"),
+        (f"{MISS}\nraise NotRun('no effect to check')", "not-run"),
+        ("expect.effect('e', Estimate(6e-17, 5e-17, 7e-17), above=0)", "inconclusive"),
+    ],
+)
+def test_on_other_data_only_an_effect_excuses_a_miss(project, body, verdict):
+    project.write(DECLARED.format(["s"]).replace("own=True", "own=False"), "conftest")
+    project.one_claim(body)
+    project.run()
+    assert project.claim["verdict"] == verdict
+
+
+def test_a_failed_row_leads_with_what_failed_and_gives_the_tolerance(project):
+    project.one_claim(
+        "expect.effect('lead', Estimate(-2, -3, -1), above=0)\n"
+        "expect.figure('kept', 0.96, printed=(0.86, 0.94), abs=0.03, unit='%')",
+        "@pytest.mark.headline",
+    )
+    project.run()
+    row = project.markdown.partition("## What did not hold")[0]
+    assert row.index("lead: -2") < row.index("86–94% ± 3 pp")
 
 
 def test_claims_controls_extensions_and_audits_have_their_kinds(project):

@@ -55,7 +55,7 @@ def test_planted_truth_is_found_and_then_comes_from_the_cache(verdicts, project)
     found = verdicts(False, "--thorough", "--claims-attacked=attacked.csv")
     assert "error" not in found.values()
     assert {name for (name, _), v in found.items() if v == "not-run"} == {
-        *("released-neurons", "stable-size", "worked-example", "parsimony", "ablation"),
+        *("released-neurons", "stable-size", "worked-example", "parsimony", "ablation", "domains"),
         *("gap-by-regime", "cav-by-regime"),  # which set the only tuned generator aside
     }
     for name in (

@@ -126,15 +126,6 @@ def fit(
     ]
 
 
-def balanced_accuracies(
-    X: Floats, labels: Bools, train: Ints | Bools, test: Ints | Bools
-) -> Floats:
-    """The accuracy of a new evaluator on the features `X`, for each row of `train` and `test`."""
-    right = ((evaluate(Design.of(X, train), labels).scores > 0) == labels) * test
-    recalls = [(right * side).sum(axis=1) / (test * side).sum(axis=1) for side in (labels, ~labels)]
-    return np.asarray(np.mean(recalls, axis=0))
-
-
 def stable_set(selections: Sequence[Selection]) -> list[int]:
     votes = np.bincount(np.concatenate([selection.features for selection in selections]))
     return np.flatnonzero(votes / len(selections) >= STABLE_SHARE).tolist()

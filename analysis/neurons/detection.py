@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from pytest_claims.analysis.arrays import Advance, unwatched
 from pytest_claims.analysis.neurons import overlap, splits
-from pytest_claims.analysis.neurons.cells import Cell, Sample, balanced_accuracies, stable_set
+from pytest_claims.analysis.neurons.cells import Cell, Sample, stable_set
 from pytest_claims.analysis.neurons.design import Design
+from pytest_claims.analysis.neurons.evaluator import evaluate
 from pytest_claims.analysis.neurons.metrics import Accuracy, Performance
 from pytest_claims.analysis.neurons.patching import Patching, patch_selections
 from pytest_claims.analysis.neurons.selector import each_selection, penalty_for, select
@@ -70,6 +73,9 @@ def on_fixed_sets(
     """Cross-validated accuracy of an evaluator on each given set of neurons."""
     test, labels, found = sample.held_out(), sample.labels, []
     for neurons in sets:
-        found.append(float(balanced_accuracies(sample.X[:, neurons], labels, ~test, test).mean()))
+        scores = evaluate(Design.of(sample.X[:, neurons], ~test), labels).scores
+        right = ((scores > 0) == labels) & test
+        recalls = [(right & side).sum(1) / (test & side).sum(1) for side in (labels, ~labels)]
+        found.append(float(np.mean(recalls)))
         advance(1 / len(sets))
     return found

@@ -1,6 +1,6 @@
 """Dull rivals of the selected neurons: as many random ones, and character n-grams without BERT.
 
-Each gets the same evaluator on the same cells, so its accuracy pairs with the selection's.
+Each is trained and tested on the same cells, so its accuracy pairs with the selection's.
 """
 
 from collections.abc import Sequence
@@ -8,11 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pytest_claims.analysis.arrays import Bools, Floats, Ints
-from pytest_claims.analysis.neurons.cells import Cell, Sample, balanced_accuracies
+from pytest_claims.analysis.neurons.cells import Cell, Sample
 from pytest_claims.analysis.neurons.patching import SEED
 
 N_RANDOM_SETS = 3  # new ones in each cell, so that the interval includes the luck of the draw
-N_NGRAMS = 4096
 MOST_CHARACTERS = 2500  # about the 510 tokens that BERT reads
 
 
@@ -27,19 +26,23 @@ def random_neurons(sample: Sample, cells: Sequence[Cell]) -> Floats:
     return np.array([np.mean([accuracy(cell) for _ in range(N_RANDOM_SETS)]) for cell in cells])
 
 
-def character_ngrams(
-    texts: Sequence[str], labels: Bools, train: Ints | Bools, test: Ints | Bools
-) -> Floats:
-    """In each cell, the accuracy of an evaluator on the commonest character 2- to 4-grams.
+def character_ngrams(texts: Sequence[str], labels: Bools, train: Bools, test: Bools) -> Floats:
+    """In each cell, the balanced accuracy of a linear SVM on TF-IDF of character 2- to 4-grams.
 
-    The vocabulary is chosen without labels. Square roots of frequencies even out their variances.
+    This is the usual baseline of authorship studies. The vocabulary is made without labels.
     """
-    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.metrics import balanced_accuracy_score
+    from sklearn.svm import LinearSVC
 
-    vectorizer = CountVectorizer(analyzer="char", ngram_range=(2, 4), dtype=np.int32)
-    counts = vectorizer.fit_transform(f" {text[:MOST_CHARACTERS]} " for text in texts)
-    totals, lengths = (np.asarray(counts.sum(axis=axis)).ravel() for axis in (0, 1))
-    # A stable sort, since max_features= breaks ties differently on different processors.
-    commonest = counts[:, np.argsort(-totals, kind="stable")[:N_NGRAMS]].astype(np.float32)
-    features = np.sqrt(commonest.toarray() / lengths[:, None].astype(np.float32))
-    return balanced_accuracies(features, labels, train, test)
+    vectorizer = TfidfVectorizer(analyzer="char", ngram_range=(2, 4), sublinear_tf=True)
+    X = vectorizer.fit_transform(f" {text[:MOST_CHARACTERS]} " for text in texts)
+
+    def accuracy(trained: Ints, tested: Ints) -> float:
+        svm = LinearSVC(dual=True, tol=0.01, class_weight="balanced", random_state=SEED)
+        predicted = svm.fit(X[trained], labels[trained]).predict(X[tested])
+        return float(balanced_accuracy_score(labels[tested], predicted))
+
+    return np.array(
+        [accuracy(*map(np.flatnonzero, sides)) for sides in zip(train, test, strict=True)]
+    )

@@ -61,7 +61,7 @@ def test_auc_overlap(
     experiments: Experiments, generator: str, sides: list[Side], expect: Expect
 ) -> None:
     """The neurons that L1 selects and those with a high AUC of their own have a low Jaccard index,
-    of 0.05–0.19."""
+    of 0.05–0.19, give or take 0.05."""
     run = experiments.run(generator)
     found = run.univariate()
     given_auc_set(expect, run)

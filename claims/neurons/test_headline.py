@@ -132,7 +132,7 @@ def test_layer_12(experiments: Experiments, sides: list[Side], expect: Expect) -
 @pytest.mark.claim("neurons.logo", source="§7, Table 4")
 def test_logo(experiments: Experiments, family: str, sides: list[Side], expect: Expect) -> None:
     """On a family of generators left out of training, a probe on the selected neurons reaches
-    86–94% of the accuracy of a probe on all of them."""
+    86–94% of the accuracy of a probe on all of them, give or take three points."""
     accuracy = experiments.transfer(family)
     given_detection(expect, accuracy.full)
     expect.effect(KEEPS_MOST, accuracy.ratio_above_chance, above=0.5, unit="%")

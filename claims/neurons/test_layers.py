@@ -3,9 +3,10 @@
 import pytest
 
 from pytest_claims import Expect, NotRun
+from pytest_claims.analysis.arrays import Bools
 from pytest_claims.analysis.intervals import proportion, proportion_difference
 from pytest_claims.analysis.neurons import overlap
-from pytest_claims.expect import Row
+from pytest_claims.expect import Measurement, Row
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.judging import Side, given_detection, regime_effect
@@ -13,6 +14,12 @@ from pytest_claims.fixtures.neurons.runs import Run
 
 # The interval of a share treats each neuron of a set as a trial.
 NEURONS = "stable neurons"
+
+
+def share_of(in_last_layer: Bools, expect: Expect) -> Measurement:
+    """On the authors' own sample the sentence describes this very set, so it needs no interval."""
+    share = proportion(in_last_layer)
+    return share.value if expect.own_data else share
 
 
 def by_layer(experiments: Experiments, generator: str, sides: list[Side], expect: Expect) -> Run:
@@ -52,7 +59,9 @@ def test_base_share(
     experiments: Experiments, base_generator: str, sides: list[Side], expect: Expect
 ) -> None:
     """The last layer holds under 14% of a base generator's stable neurons."""
-    share = proportion(by_layer(experiments, base_generator, sides, expect).in_last_layer)
+    by_layer(experiments, base_generator, sides, expect)
+    [counting] = [side.experiments for side in sides if side.counts]
+    share = share_of(counting.run(base_generator).in_last_layer, expect)
     ceiling = published.BASE_SHARE[1]
     expect.effect("its share", share, below=ceiling, unit="%", drift=0.04, over=NEURONS)
 
@@ -64,9 +73,10 @@ def test_core(experiments: Experiments, sides: list[Side], expect: Expect) -> No
     runs = experiments.runs(3)
     given_detection(expect, runs)
     layout = next(iter(runs.values())).layout
-    shared = overlap.core([run.detection.stable_set for run in runs.values()])
+    [counting] = [side.experiments for side in sides if side.counts]
+    shared = overlap.core([counting.detection(name).stable_set for name in runs])
     sentence = "the share in the last layer, of those stable for half of the generators"
-    share = proportion(layout.in_last(shared))
+    share = share_of(layout.in_last(shared), expect)
     expect.effect(sentence, share, above=0.5, unit="%", drift=0.1, over="shared neurons")
     for side in sides:
         sets = {name: side.experiments.detection(name).stable_set for name in runs}

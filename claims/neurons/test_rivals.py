@@ -77,8 +77,8 @@ def test_matched_control(experiments: Experiments, generator: str, expect: Expec
 
 @pytest.mark.claim("neurons.layer-12-random", control_of="neurons.layer-12", rival=RANDOM)
 def test_layer_12_random(experiments: Experiments, expect: Expect) -> None:
-    """Tuned generators have more of their stable neurons in the last layer than random neurons
-    would."""
+    """On average, tuned generators have more of their stable neurons in the last layer than random
+    neurons would."""
     runs = experiments.by_regime()
     given_detection(expect, runs)
     by_chance = 1 / next(iter(runs.values())).layout.n_layers

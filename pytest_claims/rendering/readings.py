@@ -1,11 +1,12 @@
 """A check over all subjects of a claim, and which checks speak for the claim in a summary."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pytest_claims.formatting import measured, number, span
+from pytest_claims.formatting import measured, number
 from pytest_claims.record import Check, Claim
 
 _MOST_LEADING = 2
@@ -66,11 +67,9 @@ class Reading:
 
     @property
     def target(self) -> str:
-        """The source's number, over all subjects if each has its own, or the accepted region."""
-        edges = [edge for _, check in self.entries for edge in check.printed or ()]
-        if self.among or not edges:
-            return self.check.expected
-        return span(min(edges), max(edges), self.check.unit)
+        """The source's number for the quoted subject with its tolerance, or the accepted region."""
+        check = self.check
+        return check.expected + _tolerance(check)
 
     @property
     def outcomes(self) -> str:
@@ -93,7 +92,7 @@ class Reading:
             said = f"{check.name} hold" if check.outcome == "pass" else f"not true: {check.name}"
         elif check.kind != "figure":
             said = f"{check.name}: {self.ours}, needs to be {self.target}"
-        elif self.outcomes == "consistent" and number(check.value, check.unit) == self.target:
+        elif self.outcomes == "consistent" and number(check.value, check.unit) == check.expected:
             said = f"{check.name}: {self.ours}, as printed"
         else:
             whose = f", {self.whose}" if self.whose else ""
@@ -115,14 +114,19 @@ def every(results: Iterable[Claim]) -> list[Reading]:
 
 
 def leading(readings: Sequence[Reading]) -> list[Reading]:
-    """Printed numbers that can be compared. Failing those, effects and one number that cannot."""
+    """Printed numbers that can be compared. Failing those, effects and one number that cannot.
+
+    An effect or assertion that was refuted always stands first.
+    """
+    refuted = [r for r in readings if r.check.kind in ("effect", "assertion") and r.has_missed][:1]
     figures = [r for r in readings if r.check.kind == "figure"]
     if comparable := [r for r in figures if not r.is_incomparable]:
         shown = sorted(range(len(comparable)), key=lambda i: not comparable[i].has_missed)
-        return [comparable[i] for i in sorted(shown[:_MOST_LEADING])]
+        return refuted + [comparable[i] for i in sorted(shown[:_MOST_LEADING])]
     effects = [r for r in readings if r.check.kind == "effect"]
     assertions = [r for r in readings if r.check.kind == "assertion"]
-    return (effects or assertions)[:_MOST_LEADING] + figures[:1]
+    others = [r for r in effects or assertions if r not in refuted]
+    return (refuted + others)[:_MOST_LEADING] + figures[:1]
 
 
 def deciding(results: Sequence[Claim]) -> Reading | None:
@@ -154,6 +158,18 @@ def outcome_of(check: Check) -> str:
 def is_from_earlier_rules(check: Check) -> bool:
     """Whether this is a printed number of format 1, which was compared and did not count."""
     return not check.decides and check.outcome != "incomparable"
+
+
+def _tolerance(check: Check) -> str:
+    """Such as " ± 3 pp", or " ± 25% of it". It is empty where none applies."""
+    floor, ceiling = check.region
+    if not check.printed or not check.decides or floor is None or ceiling is None:
+        return ""
+    below, above = check.printed[0] - floor, ceiling - check.printed[1]
+    if not math.isclose(below, above, abs_tol=1e-12):
+        largest = max(map(abs, check.printed))
+        return f" ± {number(max(below, above) / largest, '%')} of it"
+    return f" ± {number(above, 'pp' if check.unit == '%' else check.unit)}" if above else ""
 
 
 def _uncounted(check: Check) -> str:

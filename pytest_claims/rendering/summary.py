@@ -8,7 +8,7 @@ from pytest_claims.rendering.readings import is_from_earlier_rules
 from pytest_claims.rendering.tables import Joined
 
 VERDICTS = {
-    "pass": "Everything that the sentence says held, its numbers included.",
+    "pass": "All that the sentence says held: its numbers, within our interval and the tolerance.",
     "differs": "The effect is there on our data, at another size than the source printed.",
     "fail": (
         "The data contradicts the sentence: the effect is refuted, or it is not shown and the "
