@@ -73,7 +73,7 @@ def shift(before: Floats, after: Floats, rows: Sequence[int]) -> Shift:
 
 
 def best_cell(excess: Floats, groups: Sequence[Ints], problems: Ints) -> PermutationTest:
-    """The excess flip rate of the group and layer where it is clearest, corrected for that choice.
+    """The highest excess flip rate of any group and layer, and a test that some cell has one.
 
     `excess` is (n_layers, n_prompts): flipped by the specialist, less flipped by a control. A cell
     is scored by McNemar's z, and the best is set against the best with the two conditions swapped
@@ -88,7 +88,7 @@ def best_cell(excess: Floats, groups: Sequence[Ints], problems: Ints) -> Permuta
     signs = np.random.default_rng(SEED).choice([-1.0, 1.0], (N_PERMUTATIONS, owner.max() + 1))
     z = cells.sum(axis=1) / scale
     test = from_permutations(float(z.max()), (signs[:, owner] @ cells.T / scale).max(axis=1))
-    rate = float(rates[z.argmax()])
+    rate = float(rates.max())
     return replace(test, value=rate, low=rate, high=rate, p_less=1.0)
 
 

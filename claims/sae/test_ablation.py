@@ -28,10 +28,10 @@ def test_ablation(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
     next token more often than removing a random feature or another domain's specialist does."""
     found = behaviours(lens)
     for control in POSTS_CONTROLS:
-        sentence = f"in the best group and layer it flips more prompts than {control}"
+        sentence = f"in some group and layer it flips more prompts than {control}"
         excess = found.best_cell(control)
         expect.effect(sentence, excess, above=0, unit="pp", drift=ONE_FLIP, settle=MORE_PROMPTS)
-    expect.note("The p-values are corrected for the choice of group and layer. The sizes are not.")
+    expect.note("Each size is the highest of any group and layer. Its p-value allows for that.")
     rates = []
     for (group, places), (layer, shifts) in product(found.groups.items(), found.shifts.items()):
         shift = shifts[SPECIALIST]

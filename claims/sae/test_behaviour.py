@@ -14,6 +14,8 @@ from pytest_claims.formatting import estimate
 on_our_prompts = pytest.mark.usefixtures("on_our_prompts")
 
 NO_GROUPS = "it marks the model's answers, and uses no group or feature"
+BASIC = "basic math prompts"
+ONE_ANSWER = 0.025  # a drift tolerance: rounding may change one greedy answer of the 42
 MORE_PROBLEMS = "More math problems."
 
 
@@ -22,7 +24,9 @@ MORE_PROBLEMS = "More math problems."
 def test_math_accuracy(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
     """The model completes under 10% of the basic math prompts correctly."""
     accuracy = basic_accuracy(behaviours(lens), expect, printed=0)
-    expect.effect("under 10% are right", accuracy, below=0.1, unit="%", over="basic math prompts")
+    expect.effect(
+        "under 10% are right", accuracy, below=0.1, unit="%", drift=ONE_ANSWER, over=BASIC
+    )
 
 
 @pytest.mark.usefixtures("in_model")
@@ -30,7 +34,7 @@ def test_math_accuracy(lens: Lens, behaviours: Behaviours, expect: Expect) -> No
 def test_gemma_math_accuracy(gemma_lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
     """Gemma completes over 90% of the basic math prompts correctly."""
     accuracy = basic_accuracy(behaviours(gemma_lens), expect, printed=1)
-    expect.effect("over 90% are right", accuracy, above=0.9, unit="%", over="basic math prompts")
+    expect.effect("over 90% are right", accuracy, above=0.9, unit="%", drift=ONE_ANSWER, over=BASIC)
 
 
 def basic_accuracy(found: Behaviour, expect: Expect, *, printed: float) -> Estimate:
@@ -47,7 +51,7 @@ def basic_accuracy(found: Behaviour, expect: Expect, *, printed: float) -> Estim
         abs=0.05,
         incomparable="it is for the author's own problems, marked in another way",
         unit="%",
-        drift=0.025,
+        drift=ONE_ANSWER,
     )
     return accuracy
 
