@@ -34,7 +34,7 @@ class Layout:
 
     def in_last(self, neurons: Sequence[int]) -> Bools:
         """Whether each neuron lies in the last layer."""
-        return np.asarray(neurons, dtype=int) // self.width == self.n_layers - 1
+        return np.asarray(np.asarray(neurons, dtype=int) // self.width == self.n_layers - 1)
 
     def last_lead(self, sets: Sequence[Sequence[int]]) -> Estimate:
         """The last layer's least lead over another layer, in its share of each half's selection.

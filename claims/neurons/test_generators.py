@@ -95,8 +95,10 @@ def test_overlap_blocks(experiments: Experiments, sides: list[Side], expect: Exp
             for first, second in [(tuned, ~tuned), (tuned, tuned), (~tuned, ~tuned)]
         )
         side.figure("Jaccard across", across, (0, 0.05), abs=0.02, over="generators")
-        columns = {"Among tuned": (among_tuned, (0.08, 0.24)), "Among base": (among_base, 0.12)}
-        side.beside("Table 12", columns)
+        side.beside(
+            "Table 12",
+            {"Among tuned": (among_tuned, (0.08, 0.24)), "Among base": (among_base, 0.12)},
+        )
 
 
 @pytest.mark.claim("neurons.gap-by-regime", source="Appendix E", null="generators")

@@ -41,8 +41,10 @@ def test_reverse_patching(
         )
         drift = 0.25 * found.ratio.value
         side.figure("flip ratio", found.ratio, (7, 12), rel=0.25, unit="×", drift=drift)
-        columns = {"Flipped [%]": (found.selected_rate, rate), "Ratio [×]": (found.ratio, ratio)}
-        side.beside("Table 13", columns)
+        side.beside(
+            "Table 13",
+            {"Flipped [%]": (found.selected_rate, rate), "Ratio [×]": (found.ratio, ratio)},
+        )
 
 
 @pytest.mark.claim("neurons.reverse-weaker", source="§5.1.2")

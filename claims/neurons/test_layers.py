@@ -99,11 +99,10 @@ def test_equal_domains(experiments: Experiments, expect: Expect) -> None:
     regime_effect(expect, "tuned less base", found.excess, regimes, unit="pp", drift=0.04)
     if left_out := [name for name in experiments.by_regime() if name not in runs]:
         expect.note(f"Left out, since they would cap the others' texts: {', '.join(left_out)}.")
-    rows = (
-        {"Generator": name, "Texts": len(run.rows), "Share [%]": proportion(run.in_last_layer)}
-        for name, run in runs.items()
-    )
-    expect.table("Stable neurons in the last layer", rows)
+    for name, run in runs.items():
+        share = proportion(run.in_last_layer)
+        row: Row = {"Generator": name, "Texts": len(run.rows), "Share [%]": share}
+        expect.table("Stable neurons in the last layer", [row])
 
 
 @pytest.mark.thorough
