@@ -183,7 +183,10 @@ class Expect:
         and `settle` is a sentence on the evidence that could refute it.
         """
         if self.limit and self.limit.reason != reason:
-            reason, settle = f"{self.limit.reason}, and {reason}", f"{self.limit.settle} {settle}"
+            reason, settle = (
+                f"{self.limit.reason}, and {reason}",
+                f"{self.limit.settle} Also: {settle}",
+            )
         self.limit = Limit(str(reason), str(settle))
 
     def scope(self, words: str) -> None:

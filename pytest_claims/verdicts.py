@@ -62,6 +62,8 @@ def judge(checks: Sequence[Check], *, own_data: bool, limit: Limit | None = None
         return Judgement("fail", checks, reason)
     if undecided := [c for c in (*effects, *figures) if c.outcome in ("inconclusive", "undefined")]:
         reason = f"cannot tell: {listed(undecided)}"
+        if limit and any(map(_leans_against, undecided)):  # more of the same could not settle it
+            return Judgement("inconclusive", checks, reason, limit.settle)
         return Judgement("inconclusive", checks, reason, _settled_by(undecided))
     if not effects and not figures:
         reason = "no effect is checked, and no printed number can be compared"
@@ -91,6 +93,14 @@ def listed(checks: Sequence[Check]) -> str:
         return f"{check.name} ({measured(check)}, expected {check.expected}{why})"
 
     return "; ".join(map(described, checks))
+
+
+def _leans_against(check: Check) -> bool:
+    """Whether the value lies outside the accepted region."""
+    value, (floor, ceiling) = check.value, check.region
+    if value is None:
+        return False
+    return (floor is not None and value <= floor) or (ceiling is not None and value >= ceiling)
 
 
 def _settled_by(checks: Sequence[Check]) -> str:

@@ -196,6 +196,11 @@ def test_an_unmet_precondition_voids_the_effects():
     assert [(c.value, c.outcome) for c in checks[:2]] == [(1, "inconclusive"), (-1, "inconclusive")]
 
 
+def test_more_of_what_cannot_refute_is_not_said_to_refute():
+    assert judged(Estimate(-1, -3, 1), NEAR, limited=True).settle == "More seeds."
+    assert "would show it" in judged(OPEN, NEAR, limited=True).settle
+
+
 def test_subjects_that_disagree_have_counts_and_no_verdict():
     assert shared(["pass", "pass"]) == "pass"
     assert shared(["pass", "not-run"]) is None
