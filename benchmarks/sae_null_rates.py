@@ -38,7 +38,7 @@ def trial(
 
     forms = replace(real, topics={k: rng.permuted(t, axis=1) for k, t in real.topics.items()})
     overlap = specialists.overlap(forms)
-    yield "jaccard, forms shuffled", overlap.recurrence.high < MOST
+    yield "jaccard, forms shuffled", overlap.firing_ratio.high < MOST
     yield "its gap between halves, forms shuffled", holds(overlap.gap)
 
     null = real.shuffled(rng)

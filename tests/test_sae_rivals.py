@@ -61,8 +61,20 @@ def test_form_over_meaning_fails_where_most_specialists_are_semantic(cache, n_se
         judged(headline.test_jaccard, lens.last, PAIRS),
         judged(h1.test_jaccard_layers, lens, PAIRS),
     ):
-        assert expect.checks[0].value == pytest.approx(n_semantic / 5)
+        assert expect.checks[0].value == pytest.approx(n_semantic / 5, abs=0.03)
         assert expect.judgement().verdict == ("fail" if n_semantic > 2 else "pass")
+
+
+@pytest.mark.parametrize(("n_formal", "verdicts"), [(0, {"fail"}), (2, {"fail", "inconclusive"})])
+def test_semantic_features_that_change_ranks_are_not_taken_for_form(cache, n_formal, verdicts):
+    rng, features = np.random.default_rng(0), np.zeros((270, 90))
+    for topic, form in np.ndindex(3, 3):
+        rows, first = ROWS[topic, :, form], 30 * topic
+        features[rows, first : first + 20] = 3 * rng.uniform(0.95, 1.05, 20)
+        features[rows, first + 20 + 2 * form : first + 20 + 2 * form + n_formal] = 4
+    lens = lens_of(View("planted", lambda: pooled(features, TOPICS), cache))
+    assert lens.last.overlap(PAIRS).across_forms < 0.3
+    assert judged(headline.test_jaccard, lens.last, PAIRS).judgement().verdict in verdicts
 
 
 @pytest.mark.parametrize(("n_semantic", "verdict"), [(1, "fail"), (4, "pass")])

@@ -51,13 +51,13 @@ def test_planted_syntax_is_found():
     overlap = specialists.overlap(pooled(*world(np.random.default_rng(0), "form")))
     assert overlap.across_forms == 0
     assert overlap.gap.low > 0.7
-    assert overlap.recurrence.high < 0.1
+    assert overlap.firing_ratio.high < 0.1
 
 
 def test_planted_meaning_is_not_taken_for_syntax():
     overlap = specialists.overlap(pooled(*world(np.random.default_rng(0), "topic")))
     assert overlap.across_forms == 1
-    assert overlap.recurrence.low > 0.9
+    assert overlap.firing_ratio.low > 0.9
 
 
 def test_a_resample_counts_each_text_as_often_as_it_is_drawn():
@@ -80,10 +80,10 @@ def graded_world(rng, n_sets=30):
     return features, dict(zip("abc", rows, strict=True))
 
 
-def test_the_interval_of_the_recurrence_covers_its_mean_over_new_texts(monkeypatch):
+def test_the_interval_of_the_firing_ratio_covers_its_mean_over_new_texts(monkeypatch):
     monkeypatch.setattr("pytest_claims.analysis.sae.pooled.N_RESAMPLES", 39)
     rng = np.random.default_rng(0)
-    found = [specialists.overlap(pooled(*graded_world(rng))).recurrence for _ in range(40)]
+    found = [specialists.overlap(pooled(*graded_world(rng))).firing_ratio for _ in range(40)]
     truth = np.mean([ratio.value for ratio in found])
     assert 0.3 < truth < 0.7
     assert sum(ratio.low < truth < ratio.high for ratio in found) >= 32  # the 1.5th percentile
@@ -91,7 +91,7 @@ def test_the_interval_of_the_recurrence_covers_its_mean_over_new_texts(monkeypat
 
 def test_no_specialists_measure_nothing():
     features, topics = world(np.random.default_rng(0), "form")
-    assert np.isnan(specialists.overlap(pooled(0 * features, topics, 0)).recurrence.value)
+    assert np.isnan(specialists.overlap(pooled(0 * features, topics, 0)).firing_ratio.value)
 
 
 @pytest.mark.parametrize(("follows", "across"), [("form", 0), ("topic", 1)])

@@ -27,15 +27,17 @@ class Overlap:
     `other_form` are Jaccard indices between the halves, and `shuffled` is that with the texts dealt
     to the groups at random.
 
-    `recurrence` is the number of specialists that the halves share across forms, over the number
-    that they share in one form. It is 0 if all follow form, and 1 if all follow meaning.
+    `firing_ratio` is how often the specialists of one half fire on the other half in another form,
+    over how often they do in their own. It is 0 if all follow form, and 1 if all follow meaning.
+    The overlap of lists cannot tell that: semantic features that merely change ranks lower it too.
     """
 
     across_forms: float
     by_topic: dict[str, float]
     shared: dict[str, float]
     by_definition: dict[str, float]
-    recurrence: Estimate
+    firing_ratio: Estimate
+    resampled_ratio: Floats
     shuffled: float
     resampled_same: Floats
     resampled_other: Floats
@@ -114,6 +116,17 @@ class Contrast:
         keys[(scores < 0) | (totals <= 0)] = -1
         return self._best(keys).reshape(*groups.shape[:-1], TOP)
 
+    def firings(self, lists: Ints, groups: Ints, resample: int = 0) -> Floats:
+        """How many times each list's features fire on each group of rows.
+
+        For lists (n, n_lists, 5) and groups (n, n_groups, n_rows), it is (n, n_lists, n_groups).
+        """
+        if not len(self.candidates):
+            return np.zeros((*lists.shape[:2], groups.shape[1]))
+        columns, rows = self.candidates.searchsorted(lists), groups[:, None, :, :, None]
+        fired = self.hits[rows, columns[:, :, None, None]] & (lists >= 0)[:, :, None, None]
+        return np.asarray((fired * self.counts[resample, rows]).sum(axis=(-2, -1)))
+
     def _best(self, keys: Floats) -> Ints:
         best = np.full((len(keys), TOP), -1)
         every = np.arange(len(keys))
@@ -165,6 +178,7 @@ def overlap(pooled: Pooled) -> Overlap:
 
     n_pairs = [len(pairs) for pairs in scored]
     same, other, n_same, n_other = np.average(halves, axis=0, weights=n_pairs).T
+    ratios = n_other / n_same if n_same.all() else np.full_like(n_same, np.nan)
     definitions = {}
     for name, pairs in {"top scores": scored, "highest peaks": peaked}.items():
         definitions[f"{name}, mean of pairs"] = float(np.concatenate(pairs).mean())
@@ -174,19 +188,19 @@ def overlap(pooled: Pooled) -> Overlap:
         by_topic={name: float(pairs.mean()) for name, pairs in zip(topics, scored, strict=True)},
         shared=dict(zip(topics, n_shared, strict=True)),
         by_definition=definitions,
-        recurrence=_recurrence(n_other, n_same, sum(n_pairs)),
+        firing_ratio=_with_interval(ratios, n_firings=float(len(topics) * n_same[0])),
+        resampled_ratio=ratios,
         shuffled=float(np.average(floors, weights=n_pairs)),
         resampled_same=same,
         resampled_other=other,
     )
 
 
-def _recurrence(n_other: Floats, n_same: Floats, n_pairs: int) -> Estimate:
-    """Resamples that agree exactly do not make a count certain. So the interval reaches at least
-    as far as one specialist in one pair of forms would move the ratio."""
-    if not n_same.all():  # no specialist recurs, so there is nothing to compare with
+def _with_interval(ratios: Floats, n_firings: float) -> Estimate:
+    """Resamples that agree exactly do not make a rate certain, so the rule of three is a floor."""
+    if np.isnan(ratios).any():  # no specialist fires on new texts, so there is nothing to compare
         return Estimate(np.nan, np.nan, np.nan)
-    found, step = resampled(n_other / n_same), float(1 / (n_pairs * n_same[0]))
+    found, step = resampled(ratios), 3 / n_firings
     low, high = min(found.low, found.value - step), max(found.high, found.value + step)
     return Estimate(found.value, max(low, 0.0), high)
 
@@ -201,11 +215,14 @@ def _between_forms(lists: Ints) -> Floats:
 
 
 def _between_halves(contrast: Contrast, halves: Ints, resample: int = 0) -> list[float]:
-    """The mean Jaccard index in one form and across forms, and then the mean numbers shared.
+    """The mean Jaccard index in one form and across forms, and then the mean firings.
 
     `halves` has the shape (n_splits, 2, n_sets // 2, n_forms).
     """
     first, second = contrast.specialists(halves.swapaxes(-1, -2), resample).swapaxes(0, 1)
-    tables = jaccard(first, second), _in_common(first, second)
+    tables = (
+        jaccard(first, second),
+        contrast.firings(first, halves[:, 1].swapaxes(-1, -2), resample),
+    )
     same = np.eye(halves.shape[-1], dtype=bool)
     return [float(table[:, mask].mean()) for table in tables for mask in (same, ~same)]

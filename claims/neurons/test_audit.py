@@ -70,8 +70,9 @@ def test_logo_signal(paper_audit: Audit, expect: Expect) -> None:
 
 
 @pytest.mark.claim("neurons.audit.logo-gap", source="§7, Table 4", audit=True)
-def test_logo_gap(paper_audit: Audit) -> None:
-    """On held-out families 91–125 neurons reach 76.3–93.7%, 6–14 points under the full probe."""
+def test_logo_gap(paper_audit: Audit, expect: Expect) -> None:
+    """On held-out families the sparse probe reaches 76.3–93.7%, 6–14 points under the full probe,
+    and the stable sets hold 91–125 neurons."""
     found = published.logo_accuracies()
     paper_audit.spans(
         "gap", {k: full - sparse for k, (sparse, full) in found.items()}, "6", "14", "pp"
@@ -80,6 +81,7 @@ def test_logo_gap(paper_audit: Audit) -> None:
         "accuracy", {k: sparse for k, (sparse, _) in found.items()}, "76.3", "93.7", "%"
     )
     paper_audit.spans("size", released("logo", "n_stable"), "91", "125")
+    expect.note("The released code probes each seed's own selection, and not the stable set.")
 
 
 @pytest.mark.claim("neurons.audit.run-time", source="Appendix A", audit=True, grade="erratum")

@@ -117,19 +117,20 @@ def test_core(paper_audit: Audit, expect: Expect) -> None:
 
 @pytest.mark.claim("neurons.audit.cohere-overlap", source="§7, Table 12", audit=True)
 def test_cohere_overlap(expect: Expect) -> None:
-    """Transfer to a held-out family goes with the overlap of stable sets: low for Cohere, which
-    transfers worst, and high for LLaMA, which transfers best."""
+    """Cohere, the family that is detected worst when it is held out, has a stable set that overlaps
+    little with those of the other generators."""
     ours, _ = published.overlaps()
 
-    def mean_overlap(name: str, others: tuple[str, ...]) -> float:
-        pairs = (" and ".join(sorted((name, other))) for other in others if other != name)
+    def mean_overlap(name: str) -> float:
+        pairs = (" and ".join(sorted((name, other))) for other in GENERATORS if other != name)
         return float(np.mean([ours[pair] for pair in pairs]))
 
-    # The paper speaks of all generators for Cohere, and of the tuned ones for LLaMA.
-    for words, others in {"the other generators": GENERATORS, "the tuned ones": TUNED}.items():
-        name = f"Cohere's mean Jaccard with {words}, against LLaMA's"
-        expect.effect(name, mean_overlap(COHERE, others), below=mean_overlap("llama-chat", others))
-    ranked = sorted(GENERATORS, key=lambda name: -mean_overlap(name, GENERATORS))
+    name = "Cohere's mean Jaccard with the other generators, against LLaMA's"
+    expect.effect(name, mean_overlap(COHERE), below=mean_overlap("llama-chat"))
+    expect.note(
+        "The paper sets it against LLaMA, which is detected best, and calls that one's high."
+    )
+    ranked = sorted(GENERATORS, key=mean_overlap, reverse=True)
     expect.note(
         f"By mean overlap Cohere is number {ranked.index(COHERE) + 1} of {len(ranked)} from the "
         "top. This concerns the explanation that the paper gives, and none of its accuracies."

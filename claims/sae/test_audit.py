@@ -7,7 +7,12 @@ from pytest_claims.fixtures.audit import Audit
 from pytest_claims.fixtures.sae import published
 
 
-@pytest.mark.claim("sae.audit.counts", source="§III", audit=True, grade="erratum")
+@pytest.mark.claim(
+    "sae.audit.counts",
+    source="§III, with the sizes of the topics in the author's notebook",
+    audit=True,
+    grade="erratum",
+)
 def test_counts(paper_audit: Audit) -> None:
     """There are 241 sets of 688 texts, 264 math prompts and 96 other tasks."""
     paper_audit.equals("sets", sum(n for n, _ in published.PAIRS), 241)

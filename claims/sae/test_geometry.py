@@ -160,7 +160,8 @@ def test_crossed(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) ->
     no_null="fewer classes score higher on shuffled texts too, as sae.silhouette-chance measures",
 )
 def test_silhouette(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
-    """Texts have a higher silhouette score, a measure of clustering, by topic than by form."""
+    """Texts have a higher silhouette score by topic than by form, which alone does not show that
+    they cluster by topic."""
 
     def check(view: View, expect: Expect) -> None:
         lead = resampled(view.measure(clusters.silhouettes).resampled_lead)
@@ -324,20 +325,20 @@ def show_clustering(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     "sae.sweep", source="H1, under other choices", control_of="sae.jaccard", null="forms"
 )
 def test_sweep(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
-    """Under half as many specialist features recur in another form as in the same, at each
+    """Specialist features fire under half as often in another form as in their own, at each
     threshold tried, in either order of pooling, and with or without the start token."""
     ratios = []
     for pooling, n_active in product(POOLINGS, (2, 6, 20)):
         found = dictionary.view(pairs, pooling, n_active).measure(specialists.overlap)
-        ratios.append(found.recurrence)
+        ratios.append(found.firing_ratio)
         row: Row = {
             "Pooling": str(pooling),
             "Features above the threshold": n_active,
             "Jaccard across forms": found.across_forms,
-            "Recurrence in another form [×]": found.recurrence,
+            "Firing in another form [×]": found.firing_ratio,
         }
         expect.table("At the last layer", [row])
-    sentence = "under half as many recur under the least favourable choice"
+    sentence = "their firing in another form, under the least favourable choice"
     expect.effect(sentence, greatest(ratios), below=MOST, unit="×")
 
 

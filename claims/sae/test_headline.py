@@ -16,7 +16,7 @@ from pytest_claims.formatting import estimate
 @pytest.mark.claim("sae.jaccard", source="H1, Figure 2", null="forms")
 def test_jaccard(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
     """Specialist features follow form more than meaning: when a topic is put in another form, such
-    as words for symbols, under half as many of them recur as in new texts of the same form."""
+    as words for symbols, they fire under half as often as on new texts of the same form."""
     check_form_over_meaning(dictionary, pairs, expect, printed=0.151)
 
 
@@ -24,7 +24,7 @@ def test_jaccard(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
 @pytest.mark.claim("sae.gemma-jaccard", source="H1, Figure 2", null="forms")
 def test_gemma_jaccard(gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
     """Gemma's specialist features follow form more than meaning: when a topic is put in another
-    form, under half as many of them recur as in new texts of the same form."""
+    form, they fire under half as often as on new texts of the same form."""
     check_form_over_meaning(gemma_lens.last, pairs, expect, printed=0.181)
 
 
@@ -36,21 +36,21 @@ def test_gemma_jaccard(gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
     no_null="it asks that word counts do not follow form, which shuffling the forms brings about",
 )
 def test_jaccard_words(word_counts: View, expect: Expect) -> None:
-    """It takes a model to follow form like this: with plain word counts as the features, over half
-    as many specialists recur in another form as in the same."""
+    """It takes a model to follow form like this: with plain word counts as the features, the
+    specialists fire over half as often in another form as in their own."""
     expect.scope("in word counts, with no model")
     found = word_counts.measure(specialists.overlap)
-    sentence = "over half as many specialist words recur in another form as in the same"
-    expect.effect(sentence, found.recurrence, above=MOST, unit="×")
-    expect.note(f"The post's Jaccard index is {found.across_forms:.3f} for word counts.")
+    sentence = "specialist words' firing in another form, against their own"
+    expect.effect(sentence, found.firing_ratio, above=MOST, unit="×")
+    expect.note(f"By the post's measure, they have a Jaccard index of {found.across_forms:.3f}.")
 
 
 def check_form_over_meaning(
     dictionary: Dictionary, pairs: Pairs, expect: Expect, *, printed: float
 ) -> None:
     overlap = dictionary.overlap(pairs)
-    sentence = "under half as many specialists recur in another form as in the same"
-    expect.effect(sentence, overlap.recurrence, below=MOST, unit="×")
+    sentence = "their firing in another form, against their own"
+    expect.effect(sentence, overlap.firing_ratio, below=MOST, unit="×")
     posts_figure(
         expect,
         "Jaccard index across forms",

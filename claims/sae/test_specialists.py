@@ -28,12 +28,12 @@ pytestmark = pytest.mark.usefixtures("in_saes")
     "sae.jaccard-layers", source="H1, at every layer", control_of="sae.jaccard", null="forms"
 )
 def test_jaccard_layers(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """At every layer that has an SAE, under half as many specialist features recur in another form
-    of a topic as in new texts of the same form."""
+    """At every layer that has an SAE, specialist features fire under half as often in another form
+    of a topic as on new texts of the same form."""
     for layer, dictionary in lens.layers.items():
         found = dictionary.overlap(pairs)
-        sentence = f"at layer {layer}, under half as many recur in another form"
-        expect.effect(sentence, found.recurrence, below=MOST, unit="×")
+        sentence = f"at layer {layer}, their firing in another form"
+        expect.effect(sentence, found.firing_ratio, below=MOST, unit="×")
         expect.table(
             "Top five across forms",
             (
@@ -99,23 +99,24 @@ def test_jaccard_scale(lens: Lens, pairs: Pairs, word_counts: View, expect: Expe
     null="forms",
 )
 def test_jaccard_controls(lens: Lens, pairs: Pairs, expect: Expect) -> None:
-    """A change of form costs the SAE's specialists more of their overlap than it costs those of an
-    untrained dictionary, of raw residuals or of token counts."""
-    gaps = {}
+    """The SAE's specialists follow form more closely than those of an untrained dictionary, of raw
+    residuals or of token counts."""
+    ratios = {}
     for name, view in {"the SAE": lens.last.view(pairs), **lens.last.controls(pairs)}.items():
         found = view.measure(specialists.overlap)
-        gaps[name] = found.resampled_same - found.resampled_other
+        ratios[name] = found.resampled_ratio
         row: Row = {
             "Features": name,
             "One form": found.same_form,
             "Across forms": found.other_form,
             "Gap": found.gap,
-            "Recurrence in another form [×]": found.recurrence,
+            "Firing in another form [×]": found.firing_ratio,
         }
         expect.table("Jaccard between halves", [row])
-    own = gaps.pop("the SAE")
-    for name, gap in gaps.items():
-        expect.effect(f"the gap is wider than with {name}", resampled(own - gap), above=0)
+    own = ratios.pop("the SAE")
+    for name, ratio in ratios.items():
+        sentence = f"they keep less of their firing in another form than with {name}"
+        expect.effect(sentence, resampled(own - ratio), below=0)
 
 
 @pytest.mark.claim("sae.cohens-d", source="H1, Figure 3")
