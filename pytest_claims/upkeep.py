@@ -51,7 +51,8 @@ def prune(folder: Path, days: float, *, costly: bool) -> str:
     }
     for path in unused:
         path.unlink(missing_ok=True)
-    return f"Removed {len(unused):,} file(s), {sum(unused.values()) / 1e6:,.1f} MB."
+    files = "1 file" if len(unused) == 1 else f"{len(unused):,} files"
+    return f"Removed {files}, {sum(unused.values()) / 1e6:,.1f} MB."
 
 
 def _parts(folder: Path) -> Iterator[Part]:

@@ -327,10 +327,13 @@ def show_clustering(lens: Lens, pairs: Pairs, expect: Expect) -> None:
 def test_sweep(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
     """Specialist features fire under half as often in another form as in their own, at each
     threshold tried, in either order of pooling, and with or without the start token."""
-    ratios = []
+    ratios, silent = [], []
     for pooling, n_active in product(POOLINGS, (2, 6, 20)):
         found = dictionary.view(pairs, pooling, n_active).measure(specialists.overlap)
-        ratios.append(found.firing_ratio)
+        if np.isnan(found.firing_ratio.value):
+            silent.append(f"{pooling} with {n_active} features above the threshold")
+        else:
+            ratios.append(found.firing_ratio)
         row: Row = {
             "Pooling": str(pooling),
             "Features above the threshold": n_active,
@@ -338,8 +341,18 @@ def test_sweep(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
             "Firing in another form [×]": found.firing_ratio,
         }
         expect.table("At the last layer", [row])
-    sentence = "their firing in another form, under the least favourable choice"
-    expect.effect(sentence, greatest(ratios), below=MOST, unit="×")
+    if ratios:
+        sentence = "their firing in another form, under the least favourable choice that has any"
+        expect.effect(sentence, greatest(ratios), below=MOST, unit="×")
+    if silent:
+        expect.note(f"Too few specialists fire on new texts under {'; '.join(silent)}.")
+        expect.effect(
+            "their firing in another form, under the choices that leave almost none",
+            np.nan,
+            below=MOST,
+            settle="Lower thresholds for those choices. The start token's features are the same in "
+            "every text, and can take all the places above a high threshold.",
+        )
 
 
 @pytest.mark.thorough
