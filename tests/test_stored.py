@@ -18,7 +18,7 @@ def test_a_stored_cache_report_and_baseline_open_whole(project, stored):
     assert "50% [40%, 60%]" in page.render(old)
 
     options = ("--claims-cache=cache", "--claims-baseline=baseline")
-    project.cli("run", "claims.py", *options).assert_outcomes(passed=1, xfailed=1)
+    assert project.cli("run", "claims.py", *options).ret == 0
     stages = project.report["run"]["stages"]
     assert {name: (s["computed"], s["cached"]) for name, s in stages.items()} == {
         "BERT activations": (0, 2),
@@ -26,4 +26,5 @@ def test_a_stored_cache_report_and_baseline_open_whole(project, stored):
     }
     new = read_report(project.path / "reports/latest")
     assert "Nothing moved" in diff.render(old, new)
+    assert [claim.verdict for claim in old.claims] == [claim.verdict for claim in new.claims]
     assert [claim.tables for claim in old.claims] == [claim.tables for claim in new.claims]
