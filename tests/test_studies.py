@@ -80,7 +80,7 @@ def test_a_failed_row_leads_with_what_failed_and_gives_the_tolerance(project):
     )
     project.run()
     row = project.markdown.partition("## What did not hold")[0]
-    assert row.index("lead: -2") < row.index("86–94% ± 3 pp")
+    assert row.index("lead: -2") < row.index("86–94% (we allow ± 3 pp)")
 
 
 def test_claims_controls_extensions_and_audits_have_their_kinds(project):

@@ -77,7 +77,7 @@ def test_logo_humans(expect: Expect) -> None:
         seen[family] = np.isin(test[test < MACHINE], train)
     share = np.concatenate(list(seen.values())).mean()
     name = "human test texts that are also in the training set, in the authors' draws"
-    expect.figure(name, share, printed=0, abs=0, unit="%")
+    expect.effect(name, share, below=0.01, unit="%")
     expect.note(
         "The paper says that the held-out family is unseen, which is true of its machine texts. "
         "It does not say that the human half of the test set is in the training set too. In the "

@@ -66,10 +66,10 @@ class Reading:
         return f"middle of {n_all} subjects"
 
     @property
-    def target(self) -> str:
-        """The source's number for the quoted subject with its tolerance, or the accepted region."""
-        check = self.check
-        return check.expected + _tolerance(check)
+    def tolerance(self) -> str:
+        """Such as " (we allow ± 3 pp)", which says that the source did not print it."""
+        allowed = _allowed(self.check)
+        return f" (we allow ± {allowed})" if allowed else ""
 
     @property
     def outcomes(self) -> str:
@@ -91,12 +91,12 @@ class Reading:
         if check.kind == "assertion":
             said = f"{check.name} hold" if check.outcome == "pass" else f"not true: {check.name}"
         elif check.kind != "figure":
-            said = f"{check.name}: {self.ours}, needs to be {self.target}"
+            said = f"{check.name}: {self.ours}, needs to be {check.expected}"
         elif self.outcomes == "consistent" and number(check.value, check.unit) == check.expected:
             said = f"{check.name}: {self.ours}, as printed"
         else:
             whose = f", {self.whose}" if self.whose else ""
-            both = f"ours {self.ours}{whose}; the source's {self.target}"
+            both = f"ours {self.ours}{whose}; the source's {check.expected}{self.tolerance}"
             return f"{check.name}: {both}: {self.outcomes}"
         return f"{said} ({self.whose})" if self.whose else said
 
@@ -160,16 +160,16 @@ def is_from_earlier_rules(check: Check) -> bool:
     return not check.decides and check.outcome != "incomparable"
 
 
-def _tolerance(check: Check) -> str:
-    """Such as " ± 3 pp", or " ± 25% of it". It is empty where none applies."""
+def _allowed(check: Check) -> str:
+    """A tolerance, such as "3 pp" or "25% of it". It is empty where none applies."""
     floor, ceiling = check.region
     if not check.printed or not check.decides or floor is None or ceiling is None:
         return ""
     below, above = check.printed[0] - floor, ceiling - check.printed[1]
     if not math.isclose(below, above, abs_tol=1e-12):
         largest = max(map(abs, check.printed))
-        return f" ± {number(max(below, above) / largest, '%')} of it"
-    return f" ± {number(above, 'pp' if check.unit == '%' else check.unit)}" if above else ""
+        return f"{number(max(below, above) / largest, '%')} of it"
+    return number(above, "pp" if check.unit == "%" else check.unit) if above else ""
 
 
 def _uncounted(check: Check) -> str:
