@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from pytest_claims.formatting import number, span
+from pytest_claims.formatting import expected
 from pytest_claims.measurement import Measurement, Permutations, finite, unpack
 from pytest_claims.record import Check, Outcome, Unit
 
@@ -33,12 +33,11 @@ def region_check(
     region = (-math.inf if above is None else above, math.inf if below is None else below)
     if (above is None and below is None) or not region[0] < region[1]:
         raise ValueError(f"{sentence!r} needs above=, below=, or both with above < below")
-    limits = {"above": above, "below": below}
     check = replace(
         _unjudged("effect", sentence, measured, unit, drift),
-        expected=" and ".join(f"{k} {number(v, unit)}" for k, v in limits.items() if v is not None),
         region=(finite(above), finite(below)),
     )
+    check = replace(check, expected=expected(check))
     value, ends = unpack(measured)
     if isinstance(measured, Permutations) and math.isfinite(value):
         return _against_shuffles(check, measured, region)
@@ -73,10 +72,10 @@ def figure_check(
     __tracebackhide__ = True
     check = replace(
         _unjudged("figure", name, measured, unit, drift),
-        expected=span(*printed, unit),
         region=(finite(region[0]), finite(region[1])),
         printed=printed,
     )
+    check = replace(check, expected=expected(check))
     if incomparable:
         return replace(check, outcome="incomparable", reason=incomparable, decides=False)
     value, ends = unpack(measured)

@@ -147,7 +147,9 @@ class Expect:
         is unknown, and `decides=False` marks a value got by another method than the source's.
         """
         __tracebackhide__ = True
-        if (rel is None) == (abs is None):
+        others = list(map(float, definitions))
+        is_compared = decides and not incomparable and not others
+        if (rel is None) == (abs is None) and (is_compared or rel is not None):
             raise TypeError(f"figure {name!r} needs exactly one tolerance: rel= or abs=")
         first, last = printed if isinstance(printed, tuple) else (printed, printed)
         if not (-math.inf < first <= last < math.inf and (rel or abs or 0) >= 0):
@@ -158,7 +160,7 @@ class Expect:
         ceiling = last + (abs or 0) + (rel or 0) * math.fabs(last)
 
         reasons = [incomparable]
-        if others := list(map(float, definitions)):
+        if others:
             ends = span(min(others), max(others), unit)
             reasons.append(f"its definition is a guess, and other plausible ones give {ends}")
         if not decides:

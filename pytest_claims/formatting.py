@@ -5,14 +5,41 @@ import math
 from pytest_claims.measurement import Interval, Permutations, unpack
 from pytest_claims.record import Cell, Check, Unit
 
+_DIGITS = 3
+_MOST_TYPED_DIGITS = 6
+_MOST_DIGITS = 10
 
-def number(value: float | None, unit: Unit = "") -> str:
-    """Three significant digits. Shares (`%`) and their differences (`pp`) come in as fractions."""
+
+def number(value: float | None, unit: Unit = "", digits: int = _DIGITS) -> str:
+    """To significant digits. Shares (`%`) and their differences (`pp`) come in as fractions."""
     if value is None or not math.isfinite(value):
         return "undefined"
     scaled = value * 100 if unit in ("%", "pp") else value
-    digits = f"{scaled:,.0f}" if abs(scaled) >= 100 else f"{scaled + 0.0:.3g}"
-    return digits + (" pp" if unit == "pp" else unit)
+    text = f"{scaled:,.0f}" if abs(scaled) >= 10 ** (digits - 1) else f"{scaled + 0.0:,.{digits}g}"
+    return text + (" pp" if unit == "pp" else unit)
+
+
+def digits_for(check: Check) -> int:
+    """How many digits a check is shown with, so that rounding never contradicts its outcome.
+
+    They are enough to quote a typed number whole, and to tell our numbers from the thresholds.
+    """
+    edges = [edge for edge in check.region if edge is not None]
+    ours = [x for x in (check.value, check.low, check.high) if x is not None]
+    apart = [(x, edge) for x in ours for edge in edges if not math.isclose(x, edge)]
+    fewest = max(map(_typed_digits, check.printed or edges), default=_DIGITS)
+    for digits in range(fewest, _MOST_DIGITS):
+        if all(number(x, check.unit, digits) != number(e, check.unit, digits) for x, e in apart):
+            return digits
+    return _MOST_DIGITS
+
+
+def _typed_digits(value: float) -> int:
+    """The digits of a number such as 91.21. One with very many was computed, and is rounded."""
+    for digits in range(_DIGITS, _MOST_TYPED_DIGITS + 1):
+        if math.isclose(float(f"{value:.{digits}g}"), value, rel_tol=1e-12):
+            return digits
+    return _DIGITS
 
 
 def estimate(found: Interval | Permutations, unit: Unit = "") -> str:
@@ -27,28 +54,40 @@ def measured(check: Check) -> str:
         return ""
     if check.value is None:
         return "undefined"
+    digits = digits_for(check)
     if check.low is not None or check.high is not None:
-        return cell((check.value, check.low, check.high), check.unit)
+        return cell((check.value, check.low, check.high), check.unit, digits)
+    value = number(check.value, check.unit, digits)
     if check.p is not None:
-        return f"{number(check.value, check.unit)} (p = {check.p:.2g})"
-    lack = "unbounded interval" if check.has_interval else "no interval"
-    return f"{number(check.value, check.unit)} ({lack})"
+        return f"{value} (p = {check.p:.2g})"
+    return f"{value} ({'unbounded interval' if check.has_interval else 'no interval'})"
 
 
-def cell(content: Cell, unit: Unit = "") -> str:
+def expected(check: Check) -> str:
+    """The printed number of a figure, or the region of an effect, such as "above 50%"."""
+    digits = digits_for(check)
+    if check.printed:
+        return span(*check.printed, check.unit, digits)
+    edges = zip(("above", "below"), check.region, strict=True)
+    return " and ".join(
+        f"{side} {number(edge, check.unit, digits)}" for side, edge in edges if edge is not None
+    )
+
+
+def cell(content: Cell, unit: Unit = "", digits: int = _DIGITS) -> str:
     if not isinstance(content, tuple):
         return number(content, unit) if isinstance(content, float) else content or ""
     if content[0] is None and content[1] is not None and content[2] is not None:
         return span(content[1], content[2], unit)
     noise = 1e-9 * abs(content[0] or 0)  # an end that is 0 but for an allowance for ties
-    value, low, high = (number(0 if x and abs(x) < noise else x, unit) for x in content)
+    value, low, high = (number(0 if x and abs(x) < noise else x, unit, digits) for x in content)
     if low == high == "undefined":
         return value
     return f"{value} [{low.replace('undefined', '-∞')}, {high.replace('undefined', '∞')}]"
 
 
-def span(low: float, high: float, unit: Unit = "") -> str:
-    first, last = number(low, unit), number(high, unit)
+def span(low: float, high: float, unit: Unit = "", digits: int = _DIGITS) -> str:
+    first, last = number(low, unit, digits), number(high, unit, digits)
     if first == last:
         return last
     return first.removesuffix(unit).strip() + (" to " if low < 0 else "–") + last

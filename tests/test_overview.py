@@ -1,7 +1,9 @@
 """What the page, the terminal and the Markdown say first."""
 
 import csv
+import html
 import io
+import re
 
 import pytest
 from msgspec.structs import replace
@@ -52,13 +54,15 @@ def test_what_did_not_hold_is_ordered_by_importance():
     fails, differs = [effect(-1)], [effect(1), figure("n", 9, 1)]
     ordered = [
         result("s.z", "Error.", verdict="error", control_of="s.x"),
-        result("s.y", "Changed.", effect(1), changes=["it moved"]),
+        result("s.yz", "Changed, and fails.", *fails, changes=["it failed"]),
+        result("s.y", "Changed, and passes.", effect(1), headline=True, changes=["it moved"]),
         result("s.x", "Headline.", *fails, headline=True),
         result("s.w", "Headline.", *differs, headline=True),
-        result("s.v", "Claim.", *fails),
-        result("s.u", "Claim.", *differs),
+        result("s.va", "Rival of a headline.", *fails, control_of="s.y", rival="chance"),
         result("s.t", "Audit.", *fails, grade="material"),
         result("s.ta", "Ungraded audit.", *fails, grade=None),
+        result("s.v", "Claim.", *fails),
+        result("s.u", "Claim.", *differs),
         result("s.s", "Control of a headline.", *fails, control_of="s.x"),
         result("s.r", "Control.", *fails, control_of="s.v"),
     ]
@@ -90,9 +94,10 @@ def test_the_terminal_and_the_markdown_say_what_the_page_says(render):
     text = render(sample())
     for part in (
         "arXiv:2609.30287",
+        "Small SAEs, not the source's.",
         "5 pass, 1 inconclusive",
         "in six small generators",
-        "tuned share: ours 10.8% [7.8%, 13.8%]; the source's 30–36%: smaller",
+        "ours 10.8% [7.8%, 13.8%]; the source's 30–36% (we allow ± 10% of it): smaller",
         "ours 0.137 (no interval)",
         "not comparable (it depends on N)",
         "ontrol against character n-grams: fail; the selection is ahead of its rival: -5 pp",
@@ -103,8 +108,116 @@ def test_the_terminal_and_the_markdown_say_what_the_page_says(render):
         "1 erratum, 1 wording",
     ):
         assert part in text
-    for noise in ("718", "unasked-lm", "audit.erratum", "audit.wording", "figure"):
+    for noise in ("ours 718", "unasked-lm", "audit.erratum", "audit.wording", "figure"):
         assert noise not in text
+
+
+def on_page(found):
+    header = page.render(found).partition("<body>")[2].partition("</header>")[0]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", header)).split())
+
+
+@pytest.mark.parametrize("render", [on_terminal, in_markdown, on_page])
+class TestAHeadlineRow:
+    """Many claims that pass stand beside it, so the terminal does not list the study in full."""
+
+    def opening(self, render, *results):
+        others = [result(f"s.z{i}", "Z.", effect(1)) for i in range(9)]
+        return render(report([*results, *others]))
+
+    @pytest.mark.parametrize(
+        ("rival", "caveat"),
+        [
+            ("word counts", "but a dull rival does as well: word counts"),
+            ("", "but a control fails"),
+        ],
+    )
+    def test_has_a_failed_control_beside_its_verdict(self, render, rival, caveat):
+        claim = result("s.a", "A.", effect(1), headline=True)
+        control = result("s.b", "B.", effect(-1), control_of="s.a", rival=rival)
+        assert re.search(f"in small SAEs,? {caveat}", self.opening(render, claim, control))
+
+    def test_says_when_only_the_interval_reaches_the_printed_number(self, render):
+        wide = result("s.a", "A.", figure("n", Estimate(2, -40, 44), 30), headline=True)
+        assert "consistent only by its interval" in self.opening(render, wide)
+
+    def test_quotes_the_subject_that_failed_and_the_check_that_is_open(self, render):
+        def on(subject, n, lead):
+            checks = figure("n", n, 1), effect(lead, "the lead")
+            return result("s.a", "A.", *checks, subject=subject, headline=True)
+
+        text = self.opening(render, on("a", 1, 1), on("b", 1, 0.01), on("c", 5, 0.01))
+        row = text.partition(" A.")[2].lower().partition("what did not hold")[0]
+        assert "ours 5 (no interval), c" in row
+        assert "b: cannot tell: the lead (1 pp [-2 pp, 4 pp]" in row
+        assert "to settle it: b: about 9 times" in row
+
+    def test_gives_no_number_of_a_rival_that_a_precondition_voids(self, render):
+        claim = result("s.a", "A.", effect(1), headline=True)
+        checks = effect(0.5), lambda e: e.given("it detects", -1, above=0)
+        control = result("s.b", "B.", *checks, control_of="s.a", rival="chance")
+        text = self.opening(render, claim, control)
+        assert "precondition not shown: it detects" in text
+        assert "50 pp" not in text
+
+    def test_shows_a_change_and_does_not_say_that_it_failed(self, render):
+        claim = result("s.a", "A.", effect(1), headline=True, changes=["it moved"])
+        other = result("s.b", "B.", effect(-1))
+        text = self.opening(render, claim, other).lower()
+        assert "it moved" in text.rpartition("what changed or did not hold")[0]
+
+    def test_is_given_to_the_first_claims_if_none_is_marked(self, render):
+        claims = [result(f"s.t{i}", f"Sentence {i}.", effect(1)) for i in range(1, 13)]
+        assert re.findall(r"Sentence (\d+)", self.opening(render, *claims)) == list("12345")
+
+
+def test_an_error_hides_no_failure_of_another_subject():
+    finding = only(
+        result("s.a", "A.", effect(-1), subject="a"),
+        result("s.a", "A.", verdict="error", reason="KeyError", subject="b"),
+    )
+    assert finding.gist.startswith("b: KeyError · it leads: -100 pp")
+
+
+def test_a_grade_and_a_scope_are_given_only_to_what_was_found():
+    assert overview.role(only(result("s.a", "A.", effect(1), grade="material"))) == "audit"
+    assert only(result("s.a", "A.", verdict="not-run")).scoped == "not-run"
+
+
+@pytest.mark.parametrize(
+    ("check", "text"),
+    [
+        (
+            lambda e: e.effect("e", 0.50004, above=0.5, unit="%"),
+            "e: 50.004% (no interval), needs to be above 50%",
+        ),
+        (
+            lambda e: e.effect("e", Estimate(0.9997, 0.9996, 0.9998), below=1, unit="%"),
+            "e: 99.97% [99.96%, 99.98%], needs to be below 100%",
+        ),
+        (
+            lambda e: e.effect("e", 0.08332, below=1 / 12, unit="%"),
+            "e: 8.332% (no interval), needs to be below 8.333%",
+        ),
+        (
+            lambda e: e.figure("f", 0.9124, printed=0.9121, abs=0.0001, unit="%"),
+            "f: ours 91.24% (no interval); the source's 91.21% (we allow ± 0.01 pp): larger",
+        ),
+        (lambda e: e.figure("f", 1234.5, printed=1234.5, abs=1), "f: 1,234.5 (no interval), as"),
+        (lambda e: e.effect("e", 2 / 3, above=1 / 3), "e: 0.667 (no interval), needs to be above"),
+    ],
+)
+def test_rounding_neither_contradicts_an_outcome_nor_misquotes_the_source(check, text):
+    assert only(result("s.a", "A.", check)).gist.startswith(text)
+
+
+def test_a_number_that_cannot_be_compared_needs_no_tolerance():
+    found = only(result("s.a", "A.", lambda e: e.figure("n", 9, printed=1, incomparable="why")))
+    assert found.lead[0].outcomes == "not comparable (why)"
+
+
+def test_markdown_holds_no_control_character():
+    assert "\x1b" not in markdown.render(report([result("s.a", "\x1b[2JA.", effect(1))]))
 
 
 def test_verbose_lists_everything():

@@ -101,7 +101,8 @@ def test_a_headline_row_says_whose_number_is_whose(visit, sample):
     page = visit(sample)
     said = words(row(page, "neurons.layer-12"))
     assert said.startswith("≈ differs in six small generators")
-    assert "tuned share: ours 10.8% [7.8%, 13.8%]; the source's 30–36%: smaller" in said
+    assert "tuned share: ours 10.8% [7.8%, 13.8%]; the source's 30–36% (we allow" in said
+    assert "(we allow ± 10% of it): smaller" in said
     assert "Control against generators relabelled at random: ? inconclusive" in said
     assert "45–62: not comparable (it depends on N)" in words(row(page, "neurons.stable-set"))
     assert row(page, "neurons.stable-set").locator(".printed").count() == 0
@@ -114,7 +115,7 @@ def test_subjects_that_disagree_have_counts_and_no_badge(visit, sample):
     for verdict in (row(page, "neurons.flip-ratio"), card(page, "neurons.flip-ratio")):
         assert words(verdict.locator(".verdict")).startswith("5 pass, 1 inconclusive")
         assert verdict.locator(".verdict .badge").count() == 0
-    assert "718" not in page.inner_text("#headline")
+    assert "ours 718" not in page.inner_text("#headline")
     assert row(page, "neurons.flip-ratio").locator(".beyond").count() == 1
 
 
@@ -122,7 +123,7 @@ def test_the_rest_of_what_did_not_hold_is_a_link_away(visit, sample):
     page = visit(sample)
     page.click("text=And 2 more")
     assert is_on_screen(page.locator("#more"))
-    assert "character n-grams" in page.inner_text("#more")
+    assert "sae.more-3" in page.inner_text("#more")
 
 
 def test_slips_are_no_red_failures(visit, sample):
@@ -147,7 +148,8 @@ def test_a_card_holds_its_plot_controls_remedy_and_commands(visit, sample):
 
 def test_the_legend_defines_every_verdict_and_provenance_hides_nothing(visit, sample):
     page = visit(sample)
-    assert page.locator("#legend .badge").count() == page.locator("#verdict option").count() - 1
+    defined = {term.split()[-1] for term in page.locator("#legend dt").all_inner_texts()}
+    assert set(page.locator("#verdict option").all_inner_texts()) - defined == {"all"}
     assert "48cc16aeec50" * 3 in page.inner_text("#provenance")
     assert (
         page.eval_on_selector("#provenance .scroll", "e => getComputedStyle(e).maxHeight") == "none"
@@ -190,6 +192,8 @@ def test_a_phone_shows_every_number_and_can_read_the_plots(visit, request, repor
         ("inconclusive", "ABLATING cost", ["neurons.self-contained"]),
         ("", "30-36", ["neurons.layer-12"]),
         ("", "10-16x", ["neurons.flip-ratio"]),
+        ("mixed", "patched", ["neurons.flip-ratio"]),
+        ("", "tuning", ["neurons.layer-12"]),
         ("erratum", "", ["neurons.audit.erratum"]),
     ],
 )

@@ -71,6 +71,12 @@ def test_a_faulty_corpus_gives_one_message(project, spoil, message):
     assert not (project.path / "cache").exists()
 
 
+def test_the_command_of_a_claim_that_was_not_asked_for_has_every_option_that_it_needs(project):
+    project.run(*NEURONS, "--claims-only=neurons.attacks", "--claims-cache=cache")
+    [claim] = project.report["claims"]
+    assert claim["command"].endswith("--thorough --claims-attacked=FILE")
+
+
 def test_a_users_claim_over_the_shipped_fixtures_has_no_shipped_baseline(project):
     project.write("""
         @claim("mine.balanced")

@@ -50,7 +50,7 @@ def test_stable_set(
     for side in sides:
         ours = side.experiments.detection(generator).stable_set
         if not has_papers_size(run):  # if it has, neurons.stable-size judges this number
-            why = f"the count grows with the sample, which is {found.n_texts:,} texts and not 7,500"
+            why = f"it grows with the sample: {found.n_texts:,} texts, not 7,500"
             size = published.STABLE_SIZE
             side.figure("stable neurons", len(ours), size, rel=0.25, drift=3, incomparable=why)
         if experiments.is_bert and (theirs := published.stable_set(generator)):

@@ -19,7 +19,7 @@ def beats(expect: Expect, found: Performance, rival: Floats) -> None:
     """Check the selection's accuracy against a rival's in the same cells."""
     given_detection(expect, found.accuracy.full)
     lead = cell_mean(found.sparse.accuracy - rival)
-    expect.effect("the selection's lead in accuracy", lead, above=0, unit="pp", drift=0.005)
+    expect.effect("its lead in accuracy", lead, above=0, unit="pp", drift=0.005)
     row: Row = {
         "The rival [%]": cell_mean(rival),
         "The selection [%]": found.accuracy.sparse,
@@ -68,7 +68,7 @@ def test_matched_control(experiments: Experiments, generator: str, expect: Expec
     run = experiments.run(generator)
     found = run.univariate()
     given_detection(expect, run)
-    expect.effect("the selection's lead in net flips", found.matched.net_excess, above=0, unit="pp")
+    expect.effect("its lead in net flips", found.matched.net_excess, above=0, unit="pp")
     controls = {"random": run.detection.patching, "matched on AUC": found.matched}
     expect.table("Flips", ({"Control": k} | flip_row(flips) for k, flips in controls.items()))
     own, theirs = (number(0.5 + s) for s in (found.selected_strength, found.matched_strength))

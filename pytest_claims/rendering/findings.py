@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from pytest_claims import falsify
 from pytest_claims.record import Claim, Kind, Report
@@ -73,11 +74,12 @@ class Finding:
     def scope(self) -> str:
         """The evidence behind the verdict, such as "in six small generators"."""
         ran = [result for result in self.results if result.verdict != "not-run"]
-        return "; ".join(dict.fromkeys(r.scope for r in ran or self.results if r.scope))
+        return "; ".join(dict.fromkeys(r.scope for r in ran if r.scope))
 
     @property
     def scoped(self) -> str:
-        return f"{self.standing}, {self.scope}" if self.scope else self.standing
+        """The verdict as it may be quoted: with its scope and its caveat."""
+        return ", ".join(filter(None, [self.standing, self.scope, self.caveat]))
 
     @property
     def subjects(self) -> str:
@@ -86,6 +88,18 @@ class Finding:
     @property
     def rivals(self) -> list["Finding"]:
         return [control for control in self.controls if control.first.rival]
+
+    @property
+    def caveat(self) -> str:
+        """What stands beside a claim that held if a control of it failed."""
+        own = (c for c in self.controls if c.first.extension == self.first.extension)
+        failed = [control for control in own if "fail" in control.tally]
+        if not failed or not self.tally.keys() & {"pass", "differs"}:
+            return ""
+        if rivals := [control for control in failed if control.first.rival]:
+            names = (c.first.rival + ", for some subjects" * (c.label == MIXED) for c in rivals)
+            return f"but a dull rival does as well: {'; '.join(names)}"
+        return "but a control fails" if len(failed) == 1 else f"but {len(failed)} controls fail"
 
     @cached_property
     def changes(self) -> list[str]:
@@ -126,10 +140,9 @@ class Finding:
     @property
     def gist(self) -> str:
         """One line on what decided it: an error, the check that missed, or the leading checks."""
-        if "error" in self.tally:
-            return self.reason("error")
-        if self.deciding:
-            return self.deciding.text
+        if "error" in self.tally or self.deciding:
+            missed = self.deciding.text if self.deciding else ""
+            return " · ".join(filter(None, [self.reason("error"), missed]))
         if "pass" in self.tally:
             return " · ".join(reading.text for reading in self.lead)
         return self.reason(min(self.results, key=lambda r: r.verdict == "not-run").verdict)
@@ -138,10 +151,30 @@ class Finding:
     def against_rival(self) -> str:
         """The number of a control: that of the check that missed, or else of its first effect."""
         effects = [r for r in self.readings if r.check.kind == "effect"]
-        if self.deciding or "error" in self.tally or not effects:
+        unmet = [
+            r for r in self.readings if r.check.kind == "precondition" and r.check.outcome != "pass"
+        ]
+        if self.deciding or "error" in self.tally or not effects or (unmet and self.is_open):
             return self.gist
         open_ones = [r for r in effects if r.check.outcome != "pass"]
         return (open_ones or effects)[0].text
+
+    @property
+    def unexplained(self) -> list[str]:
+        """Why subjects did not pass, where the numbers of `lead` do not show it."""
+        deciding, lines = self.deciding, []
+        if deciding and not any(
+            r.check.name == deciding.check.name and r.check.refuted for r in self.lead
+        ):
+            lines.append(deciding.text)
+        undecided = [r for r in self.readings if r.is_undecided]
+        # The outcomes of a printed number that leads are counted beside it.
+        is_shown = undecided and all(r in self.lead and r.check.kind == "figure" for r in undecided)
+        lines.append(self.reason("error"))
+        if self.is_open or not is_shown:
+            lines.append(self.reason("inconclusive"))
+        lines.append(self.reason("not-run"))
+        return list(filter(None, lines))
 
     def reason(self, verdict: str) -> str:
         """Why the first subject with this verdict has it, cut short if that is long."""
@@ -209,10 +242,11 @@ def counts(tally: dict[str, int]) -> str:
     )
 
 
-def _place(same: list[Claim]) -> tuple[str, bool, bool, bool, str, str]:
+def _place(same: list[Claim]) -> tuple[Any, ...]:
     claim = same[0]
     is_headline = any(result.headline for result in same)
-    return claim.study, claim.audit, not is_headline, bool(claim.control_of), claim.file, claim.id
+    kind = claim.audit, not is_headline, bool(claim.control_of)
+    return claim.study, *kind, claim.file, natural_order(claim.id)
 
 
 def _split(same: list[Claim]) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_claims.formatting import cell, measured
-from pytest_claims.record import Claim, Report
+from pytest_claims.record import Claim, Report, Study
 from pytest_claims.rendering import commands, overview, summary
 from pytest_claims.rendering.findings import Finding, label_of
 from pytest_claims.rendering.overview import Overview
@@ -49,12 +49,14 @@ def _opening(report: Report, view: Overview) -> Iterator[str]:
     """What the page has on its first screen."""
     yield " ".join(f"**{name}:** {counts}." for name, counts in view.tallies())
     yield from map(literal, summary.alerts(report))
-    yield bullets(f"{s.id}: {summary.source(s)}" for s in report.studies if summary.source(s))
+    yield bullets(filter(None, (_source(study, view) for study in report.studies)))
     if view.headlines and not report.run.falsify:
         yield f"## {view.heading}"
         yield "\n".join(map(_headline, view.headlines))
     if view.setbacks:
-        yield "## What keeps passing or broke" if report.run.falsify else "## What did not hold"
+        yield "## " + (
+            "What keeps passing or broke" if report.run.falsify else view.setbacks_heading
+        )
         rows = [_setback(f, is_headline=f in view.headlines) for f in view.setbacks]
         header, most = ("Verdict", "Claim", "What decided it"), overview.MOST_SETBACKS
         yield table(header, rows[:most])
@@ -64,25 +66,19 @@ def _opening(report: Report, view: Overview) -> Iterator[str]:
     yield folded("What the words mean", bullets(f"{word}: {words[word]}" for word in words))
 
 
+def _source(study: Study, view: Overview) -> str:
+    """The study's source, and the limits of the evidence that it was tested on here."""
+    parts = [summary.source(study).removesuffix(".")]
+    if study.evidence and view.tested[study.id]:
+        parts += [f"Here: {study.evidence.label or study.evidence.name}", study.evidence.limits]
+    return f"{study.id}: {'. '.join(filter(None, parts))}" if any(parts) else ""
+
+
 def _headline(finding: Finding) -> str:
-    lines = [reading.text for reading in finding.lead]
-    lines += [finding.reason("error"), finding.reason("not-run")]
-    if finding.is_open:
-        lines.append(finding.reason("inconclusive"))
-    lines += [f"To settle it: {need}" for need in finding.settle[:1]]
-    for rival in finding.rivals:
-        standing = rival.standing if rival.scope == finding.scope else rival.scoped
-        lines.append(f"Control against {rival.first.rival}: {standing}; {rival.against_rival}")
-    if overview.lacks_rival(finding):
-        lines.append(overview.NO_RIVAL)
-    if others := overview.other_controls(finding):
-        lines.append(f"Other controls: {others}")
-    if extension := finding.extension:
-        lines.append(f"Extension to {extension.subjects or 'another model'}: {extension.scoped}")
     lead = (
         f"- **{literal(finding.scoped)}.** {literal(f'{finding.name}: {finding.first.statement}')}"
     )
-    return "\n".join([lead, textwrap.indent(bullets(filter(None, lines)), "  ")]).rstrip()
+    return "\n".join([lead, textwrap.indent(bullets(overview.details(finding)), "  ")]).rstrip()
 
 
 def _setback(finding: Finding, *, is_headline: bool) -> Sequence[str]:
@@ -162,4 +158,5 @@ def bullets(items: Iterable[str]) -> str:
 
 def literal(text: str) -> str:
     """Text that reads literally, on one line."""
+    text = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)  # control characters, which terminals obey
     return re.sub(r"([\\`*_\[\]<>|&~#$])", r"\\\1", " ".join(text.split()))

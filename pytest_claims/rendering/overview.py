@@ -1,7 +1,7 @@
 """The answer to "did it hold?" with which every rendering opens: counts, headlines, setbacks."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from pytest_claims.record import Report
@@ -51,6 +51,12 @@ class Overview:
         has_more = len(_candidates(self.findings)) > len(self.headlines)
         return "The first five claims" if has_more else "Claims"
 
+    @property
+    def setbacks_heading(self) -> str:
+        """What to call `setbacks`, among which is a claim that passes if it has changed."""
+        has_changes = any(finding.changes for finding in self.setbacks)
+        return "What changed or did not hold" if has_changes else "What did not hold"
+
     def tallies(self) -> Iterator[tuple[str, str]]:
         """Claims, controls and audits apart, such as ("3 claims", "2 pass, 1 mixed")."""
         for kind in _KINDS:
@@ -63,7 +69,8 @@ def role(finding: Finding) -> str:
     """What a finding is if it is not simply a claim, such as "control against word counts"."""
     first = finding.first
     if first.audit:
-        return f"audit: {first.grade}" if first.grade else "audit"
+        has_found = any(result.verdict == "fail" for result in finding.results)
+        return f"audit: {first.grade}" if first.grade and has_found else "audit"
     parts = ["headline"] * (first.headline and not first.extension)
     if first.control_of:
         parts.append(f"control against {first.rival}" if first.rival else "control")
@@ -100,11 +107,36 @@ def _headlines(found: list[Finding]) -> list[Finding]:
     return sorted(candidates, key=lambda f: bool(f.first.control_of))[:_MOST_STAND_INS]
 
 
-def _importance(finding: Finding) -> tuple[bool, bool, int, bool, bool, float]:
-    """Errors, changes, headlines, claims, audits, controls. In each, fail comes before differs."""
+def _importance(finding: Finding) -> tuple[bool, bool, bool, int, bool, bool, float]:
+    """Errors and changes, then headlines, their rivals, audits, other claims and other controls.
+
+    In each, fail comes before differs. A change in a claim that holds is the last of the changes.
+    """
     first, tally = finding.first, finding.tally
-    rank = {"claim": 0 if first.headline else 1, "audit": 2, "control": 3}[finding.kind]
     is_of_headline = first.headline or bool(finding.parent and finding.parent.first.headline)
+    rank = {
+        "claim": 0 if first.headline else 3,
+        "control": 1 if is_of_headline and first.rival and not first.extension else 4,
+        "audit": 2,
+    }[finding.kind]
     share = (tally.get("fail") or tally.get("differs", 0)) / len(finding.results)
-    is_error, is_failure = "error" in tally, "fail" in tally
-    return not is_error, not finding.changes, rank, not is_failure, not is_of_headline, -share
+    urgency = "error" not in tally, not finding.changes, not share
+    return *urgency, rank, "fail" not in tally, not is_of_headline, -share
+
+
+def details(finding: Finding, in_full: Container[Finding] = ()) -> Iterator[str]:
+    """A headline's row as lines of text. It repeats no number of a finding that is `in_full`."""
+    yield from (reading.text for reading in finding.lead)
+    yield from finding.unexplained
+    yield from (f"To settle it: {need}" for need in finding.settle[:1])
+    yield from (f"Changed since the baseline: {change}" for change in finding.changes[:1])
+    for rival in finding.rivals:
+        standing = rival.standing if rival.scope == finding.scope else rival.scoped
+        number = "" if rival in in_full else f"; {rival.against_rival}"
+        yield f"Control against {rival.first.rival}: {standing}{number}"
+    if lacks_rival(finding):
+        yield NO_RIVAL
+    if others := other_controls(finding):
+        yield f"Other controls: {others}"
+    if (extension := finding.extension) and extension not in in_full:
+        yield f"Extension to {extension.subjects or 'another model'}: {extension.scoped}"

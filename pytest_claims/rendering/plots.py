@@ -28,6 +28,7 @@ MOST_PANELS = 24
 
 _SOURCE = "the source"
 _MOST_LABELLED_CELLS = 150
+_LONGEST_LABEL = 32
 _MARKERS = "osv^PX*<>h"
 _DASHES = ("--", ":", "-.")
 _NARROW, _WIDE = 3.7, 5.8  # inches
@@ -155,12 +156,11 @@ def _charts(axes: list[Axes], panels: list[Panel], plot: Plot, units: dict[str, 
 def _legend(ax: Axes, entries: dict[str, Any]) -> None:
     """Above the panel, in as many columns as fit."""
     n_letters = ax.figure.bbox.width / ax.figure.dpi * 14
-    n_columns = max(int(n_letters // (max(map(len, entries), default=0) + 5)), 1)
+    labels = [textwrap.fill(label, int(n_letters) - 5) for label in entries]
+    n_columns = max(int(n_letters // (max(map(len, labels), default=0) + 5)), 1)
     spacing = {"columnspacing": 1, "handletextpad": 0.4, "handlelength": 1.6, "labelspacing": 0.2}
     place: Any = "outside upper center"
-    ax.figure.legend(
-        entries.values(), entries, loc=place, ncols=n_columns, frameon=False, **spacing
-    )
+    ax.figure.legend(entries.values(), labels, loc=place, ncols=n_columns, frameon=False, **spacing)
 
 
 def _series(ax: Axes, plot: Plot, x: Any, values: Any, i: int, width: float) -> Any:
@@ -228,7 +228,7 @@ def _heat_maps(axes: list[Axes], panels: list[Panel], plot: Plot, unit: Unit) ->
                 ax.text(j, i, _brief(row[panel.column], unit), style, color=ink)
         image = ax.imshow(matrix, cmap=colours, norm=scale, aspect="auto", interpolation="none")
         _ticks(ax, xs)
-        ax.set_yticks(range(len(ys)), ys)
+        ax.set_yticks(range(len(ys)), list(map(_shortened, ys)))
         ax.set(xlabel=plot.x, ylabel=plot.by)
         bar = ax.figure.colorbar(image, ax=ax, label=plot.y[0], format=_formatter(unit), aspect=35)
         marks = {
@@ -264,7 +264,14 @@ def _numbers(rows: list[Row], column: str) -> Any:
     return np.array([[x if isinstance(x, float) else np.nan for x in t] for t in triples]).T
 
 
+def _shortened(label: str) -> str:
+    """Without its middle if it would crowd out the plot. The table below has it whole."""
+    half = _LONGEST_LABEL // 2
+    return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[-half:]}"
+
+
 def _ticks(ax: Axes, labels: list[str]) -> None:
+    labels = list(map(_shortened, labels))
     if sum(map(len, labels)) > 30:
         angle = 90 if len(labels) > 15 else 40
         ax.set_xticks(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pytest_claims.formatting import measured, number
+from pytest_claims.formatting import digits_for, measured, number
 from pytest_claims.record import Check, Claim
 
 _MOST_LEADING = 2
@@ -74,7 +74,7 @@ class Reading:
     @property
     def outcomes(self) -> str:
         """Such as "smaller", or "4 consistent, 2 smaller"."""
-        tally = Counter(check.outcome for _, check in self.entries)
+        tally = Counter(_in_words(check) for _, check in self.entries)
         if self.is_incomparable or len(tally) == 1:
             return outcome_of(self.check)
         counts = ", ".join(f"{n} {outcome}" for outcome, n in tally.most_common())
@@ -85,14 +85,19 @@ class Reading:
         return any(check.outcome in ("fail", "larger", "smaller") for _, check in self.entries)
 
     @property
+    def is_undecided(self) -> bool:
+        return any(check.outcome in ("inconclusive", "undefined") for _, check in self.entries)
+
+    @property
     def text(self) -> str:
         """All of the above on one line."""
         check = self.check
+        value = number(check.value, check.unit, digits_for(check))
         if check.kind == "assertion":
             said = f"{check.name} hold" if check.outcome == "pass" else f"not true: {check.name}"
         elif check.kind != "figure":
             said = f"{check.name}: {self.ours}, needs to be {check.expected}"
-        elif self.outcomes == "consistent" and number(check.value, check.unit) == check.expected:
+        elif self.outcomes == "consistent" and value == check.expected:
             said = f"{check.name}: {self.ours}, as printed"
         else:
             whose = f", {self.whose}" if self.whose else ""
@@ -152,7 +157,7 @@ def outcome_of(check: Check) -> str:
     """A check's outcome, with the reason if it cannot be compared."""
     if check.outcome == "incomparable":
         return f"not comparable ({check.reason})" if check.reason else "not comparable"
-    return check.outcome + _uncounted(check)
+    return _in_words(check) + _uncounted(check)
 
 
 def is_from_earlier_rules(check: Check) -> bool:
@@ -170,6 +175,15 @@ def _allowed(check: Check) -> str:
         largest = max(map(abs, check.printed))
         return f"{number(max(below, above) / largest, '%')} of it"
     return number(above, "pp" if check.unit == "%" else check.unit) if above else ""
+
+
+def _in_words(check: Check) -> str:
+    """The outcome, which says so if our value misses and only its interval reaches the number."""
+    value, (floor, ceiling) = check.value, check.region
+    if check.outcome != "consistent" or value is None or floor is None or ceiling is None:
+        return check.outcome
+    nearest = min(max(value, floor), ceiling)
+    return "consistent" if math.isclose(value, nearest) else "consistent only by its interval"
 
 
 def _uncounted(check: Check) -> str:

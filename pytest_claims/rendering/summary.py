@@ -32,7 +32,8 @@ TERMS = {
     "12 [9, 15]": "Our value and its 90% interval. With no interval, it is a plain comparison.",
     "consistent": (
         "Our interval reaches the printed number, within a tolerance; on the source's own data our "
-        "value must. Otherwise ours is smaller or larger."
+        "value must. Otherwise ours is smaller or larger. A wide interval can reach it though our "
+        'value does not: that is "consistent only by its interval".'
     ),
     "not comparable": "The printed number is shown, and is neither a match nor a miss.",
 }

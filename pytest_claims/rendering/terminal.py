@@ -25,7 +25,7 @@ def summarise(report: Report, reporter: pytest.TerminalReporter) -> None:
         for name, counts in view.tallies():
             number, kind = name.split()
             _write(reporter, f"{kind} ({number}): {counts}", bold=True)
-        _setbacks(reporter, view.setbacks, shown)
+        _setbacks(reporter, view, shown)
     for alert in summary.alerts(report):
         _write(reporter, alert)
 
@@ -58,7 +58,7 @@ def _study(screen: pytest.TerminalReporter, study: Study, view: Overview) -> lis
     _write(screen, study.evidence.limits if study.evidence else "", 2)
     shown = found
     if len(found) > _MOST_LISTED and not is_verbose:
-        shown = [f for f in view.headlines if f.first.headline and f.first.study == study.id]
+        shown = [f for f in view.headlines if f.first.study == study.id]
     in_full = set(shown)
     for finding in shown:
         _row(screen, finding, in_full)
@@ -77,31 +77,15 @@ def _study(screen: pytest.TerminalReporter, study: Study, view: Overview) -> lis
 
 def _row(screen: pytest.TerminalReporter, finding: Finding, in_full: set[Finding]) -> None:
     _verdict(screen, finding)
-    lines = [finding.first.statement, *(reading.text for reading in finding.lead)]
-    if deciding := finding.deciding:
-        if all(deciding.check.name != reading.check.name for reading in finding.lead):
-            lines.append(deciding.text)
-    elif finding.is_open:
-        lines.append(finding.reason("inconclusive"))
-    lines += [finding.reason("error"), finding.reason("not-run")]
-    lines += [f"to settle it: {need}" for need in finding.settle[:1]]
-    lines += [f"changed since the baseline: {change}" for change in finding.changes[:1]]
-    for rival in finding.rivals:
-        standing = rival.standing if rival.scope == finding.scope else rival.scoped
-        number = "" if rival in in_full else f"; {rival.against_rival}"
-        lines.append(f"control against {rival.first.rival}: {standing}{number}")
-    if overview.lacks_rival(finding):
-        lines.append(overview.NO_RIVAL)
-    if (extension := finding.extension) and extension not in in_full:
-        lines.append(f"extension to {extension.subjects or 'another model'}: {extension.scoped}")
-    for line in lines:
+    for line in (finding.first.statement, *overview.details(finding, in_full)):
         _write(screen, line, 4)
 
 
-def _setbacks(screen: pytest.TerminalReporter, found: list[Finding], shown: set[Finding]) -> None:
+def _setbacks(screen: pytest.TerminalReporter, view: Overview, shown: set[Finding]) -> None:
+    found = view.setbacks
     if shown.issuperset(found):
         return
-    _write(screen, "what did not hold, the most important first", bold=True)
+    _write(screen, f"{view.setbacks_heading.lower()}, the most important first", bold=True)
     n_urgent = sum(bool(finding.changes) or "error" in finding.tally for finding in found)
     n_listed = len(found) if screen.verbosity > 0 else max(overview.MOST_SETBACKS, n_urgent)
     for finding in found[:n_listed]:
@@ -110,7 +94,7 @@ def _setbacks(screen: pytest.TerminalReporter, found: list[Finding], shown: set[
             _write(screen, finding.first.statement, 4)
         _write(screen, finding.gist, 4)
         for change in finding.changes[:1]:
-            _write(screen, f"changed since the baseline: {change}", 4)
+            _write(screen, f"Changed since the baseline: {change}", 4)
     if rest := found[n_listed:]:
         _write(screen, f"and {len(rest)} more, which -v lists", 2)
 
@@ -124,7 +108,8 @@ def _verdict(screen: pytest.TerminalReporter, finding: Finding) -> None:
     line = f"{finding.standing:<12} {finding.name}" + (f" ({', '.join(tags)})" if tags else "")
     is_bad = finding.tally.keys() & {"fail", "error"}
     colour = "red" if is_bad else "green" if finding.label == "pass" else "yellow"
-    _write(screen, f"{line}, {finding.scope}" if finding.scope else line, 2, **{colour: True})
+    line = ", ".join(filter(None, [line, finding.scope, finding.caveat]))
+    _write(screen, line, 2, **{colour: True})
 
 
 def _write(screen: pytest.TerminalReporter, text: str, indent: int = 0, **markup: bool) -> None:

@@ -8,7 +8,8 @@ const plain = (text) =>
     .replace(/×/g, "x").replace(/[‘’]/g, "'");
 
 // Without its ending, "ablation" finds "ablating" too.
-const stem = (word) => word.replace(/^([a-z]{4,}?)(?:ions?|ing|ures?|ies|e[sd]?|s|y)$/, "$1");
+const stem = (word) =>
+  word.replace(/^([a-z]{3,}?)(?:ing|ed)$|^([a-z]{4,}?)(?:ions?|ity|ures?|ies|es?|s|y)$/, "$1$2");
 
 const texts = new Map(claims.map((claim) => [claim, plain(claim.textContent)]));
 const chosen = () => Object.fromEntries(FILTERS.map((id) => [id, byId(id).value]));
