@@ -129,7 +129,7 @@ class TestAHeadlineRow:
         ("rival", "caveat"),
         [
             ("word counts", "but a dull rival does as well: word counts"),
-            ("", "but a control fails"),
+            ("", "but a control fails: s.b"),
         ],
     )
     def test_has_a_failed_control_beside_its_verdict(self, render, rival, caveat):

@@ -96,10 +96,12 @@ class Finding:
         failed = [control for control in own if "fail" in control.tally]
         if not failed or not self.tally.keys() & {"pass", "differs"}:
             return ""
-        if rivals := [control for control in failed if control.first.rival]:
-            names = (c.first.rival + ", for some subjects" * (c.label == MIXED) for c in rivals)
-            return f"but a dull rival does as well: {'; '.join(names)}"
-        return "but a control fails" if len(failed) == 1 else f"but {len(failed)} controls fail"
+        rivals = [control for control in failed if control.first.rival]
+        names = "; ".join(
+            (c.first.rival or c.first.id) + ", for some subjects" * (c.label == MIXED)
+            for c in rivals or failed
+        )
+        return f"but {'a dull rival does as well' if rivals else 'a control fails'}: {names}"
 
     @cached_property
     def changes(self) -> list[str]:
