@@ -35,7 +35,10 @@ def test_a_users_corpus_runs_through_and_then_comes_from_the_cache(project):
     )
     result = project.run(*args)
     result.stdout.fnmatch_lines(
-        ["neurons: replication on mine.csv (*)", "*pass*neurons.logo (2 *)*"]
+        [
+            "neurons: replication on mine.csv (*)",
+            "*neurons.logo (2 *), in the generators of mine.csv",
+        ]
     )
     cold = project.report
     assert (result.ret, cold["run"]["evidence"], cold["run"]["baseline"]) == (0, "mine.csv", None)

@@ -90,7 +90,8 @@ def test_costly_claims_say_how_to_run_them(project):
     project.run(*NEURONS, "-m", "thorough and not headline")
     claims = project.report["claims"]
     assert {(c["verdict"], c["asked"], c["reason"]) for c in claims} == {
-        ("not-run", False, "run it with --thorough")
+        ("not-run", False, "run it with --thorough"),
+        ("not-run", False, "run it with --thorough and --claims-attacked=FILE"),
     }
 
 
