@@ -171,6 +171,14 @@ class TestAHeadlineRow:
         assert re.findall(r"Sentence (\d+)", self.opening(render, *claims)) == list("12345")
 
 
+def test_a_caveat_counts_the_subjects_on_which_the_control_fails():
+    rival = {"control_of": "s.a", "rival": "chance"}
+    controls = [result("s.b", "B.", effect(x), subject=str(x), **rival) for x in (-1, 0, 1)]
+    controls.append(result("s.b", "B.", verdict="not-run", subject="none", **rival))
+    claim = Overview.of(report([result("s.a", "A.", effect(1)), *controls])).findings[0]
+    assert claim.caveat == "but a dull rival does as well: chance, for 1 of 3 subjects"
+
+
 def test_an_error_hides_no_failure_of_another_subject():
     finding = only(
         result("s.a", "A.", effect(-1), subject="a"),

@@ -1,6 +1,7 @@
 """The BERT paper's four headline claims, on activations computed here."""
 
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -104,7 +105,9 @@ def test_layer_12(experiments: Experiments, sides: list[Side], expect: Expect) -
             ("tuned share", group_mean(tuned, base), published.TUNED_SHARE),
             ("base share", group_mean(base, tuned), published.BASE_SHARE),
         ]:
-            side.figure(name, share, printed, abs=0.05, unit="%", drift=0.04, over="generators")
+            possible = replace(share, low=max(share.low, 0), high=min(share.high, 1))
+            shown = possible if math.isfinite(share.low) else share  # unbounded stays undecided
+            side.figure(name, shown, printed, abs=0.05, unit="%", drift=0.04, over="generators")
         for generator, run in side.experiments.by_regime().items():
             row: Row = {
                 "Generator": generator,

@@ -28,7 +28,7 @@ def test_accuracy(
     experiments: Experiments, generator: str, sides: list[Side], expect: Expect
 ) -> None:
     """A linear probe on all of frozen BERT's CLS neurons detects each generator with 90.5–98.8%
-    accuracy."""
+    accuracy, give or take a point."""
     accuracy = experiments.detection(generator).accuracy.full
     expect.effect("it beats chance", accuracy, above=CHANCE, unit="%", drift=0.01)
     for side in sides:

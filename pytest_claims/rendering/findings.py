@@ -97,10 +97,7 @@ class Finding:
         if not failed or not self.tally.keys() & {"pass", "differs"}:
             return ""
         rivals = [control for control in failed if control.first.rival]
-        names = "; ".join(
-            (c.first.rival or c.first.id) + ", for some subjects" * (c.label == MIXED)
-            for c in rivals or failed
-        )
+        names = "; ".join(map(_where_it_fails, rivals or failed))
         return f"but {'a dull rival does as well' if rivals else 'a control fails'}: {names}"
 
     @cached_property
@@ -242,6 +239,13 @@ def counts(tally: dict[str, int]) -> str:
     return ", ".join(
         f"{n} {'errata' if label == 'erratum' and n > 1 else label}" for label, n in tally.items()
     )
+
+
+def _where_it_fails(control: Finding) -> str:
+    """Its rival or else its id, and for how many subjects if that is not all that ran."""
+    name, n_failed = control.first.rival or control.first.id, control.tally["fail"]
+    n_ran = len(control.results) - control.tally.get("not-run", 0)
+    return name if n_failed == n_ran else f"{name}, for {n_failed} of {n_ran} subjects"
 
 
 def _place(same: list[Claim]) -> tuple[Any, ...]:
