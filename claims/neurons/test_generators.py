@@ -71,8 +71,8 @@ def test_generator_overlap(experiments: Experiments, sides: list[Side], expect: 
 
 @pytest.mark.claim("neurons.overlap-blocks", source="§6.2, Figure 5", null="generators")
 def test_overlap_blocks(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
-    """Stable sets overlap more among tuned and among base generators than across these groups,
-    where their mean Jaccard index is 0.05 at most."""
+    """Stable sets overlap more, on average, within the groups of tuned and of base generators
+    than across them, where their mean Jaccard index is 0.05 at most."""
     runs = experiments.by_regime()
     if len(runs) < 3:
         raise NotRun("needs three generators marked in a `tuned` column")
