@@ -13,13 +13,16 @@ from pytest_claims.fixtures.neurons.judging import flip_row, given_detection
 from pytest_claims.formatting import number
 
 RANDOM, NGRAMS = "as many random neurons", "character n-grams"
+# If rounding changes the size of one cell's selection, the random sets are drawn anew. That alone
+# moves their accuracy by up to about 0.7 points, which a baseline must allow for.
+REDRAWN = 0.015
 
 
-def beats(expect: Expect, found: Performance, rival: Floats) -> None:
+def beats(expect: Expect, found: Performance, rival: Floats, drift: float = 0.005) -> None:
     """Check the selection's accuracy against a rival's in the same cells."""
     given_detection(expect, found.accuracy.full)
     lead = cell_mean(found.sparse.accuracy - rival)
-    expect.effect("its lead in accuracy", lead, above=0, unit="pp", drift=0.005)
+    expect.effect("its lead in accuracy", lead, above=0, unit="pp", drift=drift)
     row: Row = {
         "The rival [%]": cell_mean(rival),
         "The selection [%]": found.accuracy.sparse,
@@ -33,7 +36,7 @@ def beats(expect: Expect, found: Performance, rival: Floats) -> None:
 def test_stable_set_random(experiments: Experiments, generator: str, expect: Expect) -> None:
     """The selected neurons detect a generator more accurately than as many random ones."""
     run = experiments.run(generator)
-    beats(expect, run.detection.performance, run.random_neurons())
+    beats(expect, run.detection.performance, run.random_neurons(), REDRAWN)
 
 
 @pytest.mark.claim("neurons.stable-set-ngrams", control_of="neurons.stable-set", rival=NGRAMS)
@@ -49,7 +52,7 @@ def test_logo_random(experiments: Experiments, family: str, expect: Expect) -> N
     """On a family left out of training, the selected neurons are more accurate than as many random
     ones."""
     found = experiments.held_out(family)
-    beats(expect, found.tested, found.random)
+    beats(expect, found.tested, found.random, REDRAWN)
 
 
 @pytest.mark.claim("neurons.logo-ngrams", control_of="neurons.logo", rival=NGRAMS)
