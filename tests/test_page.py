@@ -101,8 +101,8 @@ def test_a_headline_row_says_whose_number_is_whose(visit, sample):
     page = visit(sample)
     said = words(row(page, "neurons.layer-12"))
     assert said.startswith("≈ differs in six small generators")
-    assert "tuned share: ours 10.8% [7.8%, 13.8%]; the source's 30–36% (we allow" in said
-    assert "(we allow ± 10% of it): smaller" in said
+    theirs = "the source's 30–36% (we allow ± 10% of it)"
+    assert f"tuned share: ours 10.8% [7.8%, 13.8%]; {theirs}: smaller" in said
     assert "Control against generators relabelled at random: ? inconclusive" in said
     assert "45–62: not comparable (it depends on N)" in words(row(page, "neurons.stable-set"))
     assert row(page, "neurons.stable-set").locator(".printed").count() == 0

@@ -37,7 +37,7 @@ def test_a_users_corpus_runs_through_and_then_comes_from_the_cache(project):
     result.stdout.fnmatch_lines(
         [
             "neurons: replication on mine.csv (*)",
-            "*neurons.logo (2 *), in the generators of mine.csv",
+            "*differs*neurons.logo (2 differs), in the generators of mine.csv",
         ]
     )
     cold = project.report
