@@ -1,4 +1,7 @@
-"""Each claim of a paper is a pytest test."""
+"""Each claim of a paper is a pytest test.
+
+PYTEST_DONT_REWRITE: `pytest-claims run` imports this package before pytest starts.
+"""
 
 from pytest_claims.expect import EvidenceError, Expect, Inconclusive, NotAsked, NotRun
 from pytest_claims.falsify import Null

@@ -5,9 +5,17 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from pytest_claims.drift import usual_drift
 from pytest_claims.formatting import expected
 from pytest_claims.measurement import Measurement, Permutations, finite, unpack
+from pytest_claims.plain import text
 from pytest_claims.record import Check, Outcome, Unit
+from pytest_claims.refusals import (
+    require_drift,
+    require_fractions,
+    require_measurement,
+    require_number,
+)
 
 LEVEL = 0.05  # of each one-sided test, and so of each end of a 90% interval
 FEWEST_SHUFFLES = 19  # with fewer, no p-value reaches the level
@@ -30,13 +38,14 @@ def region_check(
 ) -> Check:
     """Judge a measurement against an open region. `over` names the units that were sampled."""
     __tracebackhide__ = True
-    region = (-math.inf if above is None else above, math.inf if below is None else below)
+    region = (
+        -math.inf if above is None else require_number(f"above= of {sentence!r}", above),
+        math.inf if below is None else require_number(f"below= of {sentence!r}", below),
+    )
     if (above is None and below is None) or not region[0] < region[1]:
         raise ValueError(f"{sentence!r} needs above=, below=, or both with above < below")
-    check = replace(
-        _unjudged("effect", sentence, measured, unit, drift),
-        region=(finite(above), finite(below)),
-    )
+    require_fractions(f"the threshold of {sentence!r}", region, unit)
+    check = _unjudged("effect", sentence, measured, region, unit, drift)
     check = replace(check, expected=expected(check))
     value, ends = unpack(measured)
     if isinstance(measured, Permutations) and math.isfinite(value):
@@ -70,11 +79,7 @@ def figure_check(
 ) -> Check:
     """Judge a measurement against a printed range. `region` is that range with its tolerance."""
     __tracebackhide__ = True
-    check = replace(
-        _unjudged("figure", name, measured, unit, drift),
-        region=(finite(region[0]), finite(region[1])),
-        printed=printed,
-    )
+    check = replace(_unjudged("figure", name, measured, region, unit, drift), printed=printed)
     check = replace(check, expected=expected(check))
     if incomparable:
         return replace(check, outcome="incomparable", reason=incomparable, decides=False)
@@ -100,28 +105,31 @@ def _unjudged(
     kind: Literal["effect", "figure"],
     name: str,
     measured: Measurement,
+    region: Ends,
     unit: Unit,
     drift: float | None,
 ) -> Check:
     __tracebackhide__ = True
+    require_measurement(name, measured, unit)
     value, ends = unpack(measured)
-    if ends and ends[0] > ends[1]:
-        raise ValueError(f"the interval of {name!r} runs backwards: {ends[0]} to {ends[1]}")
     if drift is None:
         # A permutation test shows no interval, but the spread of its shuffles is a fair scale.
-        width = finite(getattr(measured, "high", 0) - getattr(measured, "low", 0))
-        drift = width / 4 if width else 0.01 * abs(value)
+        width = float(getattr(measured, "high", 0) - getattr(measured, "low", 0))
+        drift = usual_drift(finite(value) or 0.0, width, region)
+    elif not math.isfinite(value) and not math.isinf(drift):
+        drift = 0.0  # it may have been given as a share of the value
     low, high = map(finite, ends or (None, None))
     return Check(
-        name=name,
+        name=text(name),
         kind=kind,
         value=finite(value),
         low=low,
         high=high,
         has_interval=ends is not None,
         unit=unit,
+        region=(finite(region[0]), finite(region[1])),
         outcome="inconclusive",
-        drift=finite(drift) or 0.0,
+        drift=require_drift(name, drift),
     )
 
 

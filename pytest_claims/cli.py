@@ -8,10 +8,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
-from pytest_claims import baseline, upkeep
+import pytest
+
+from pytest_claims import upkeep
+from pytest_claims.accepting import accept_into
 from pytest_claims.declaration import SHIPPED_FIXTURES
-from pytest_claims.folder import write_report
-from pytest_claims.record import RecordError, read_report, report_file
+from pytest_claims.record import RecordError, read_report
 from pytest_claims.rendering import diff
 from pytest_claims.settings import Settings
 
@@ -40,7 +42,7 @@ def main() -> None:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
         if args.command == "accept":
-            _accept(args.report, report_file(args.baseline))
+            print(*accept_into(args.report, args.baseline), sep="\n")
         elif args.command == "diff":
             print(diff.render(read_report(args.old), read_report(args.new)), end="")
         else:
@@ -94,9 +96,8 @@ def _run(arguments: list[str]) -> NoReturn:
         alone = ["-c", os.devnull, f"--rootdir={shipped.parent}", f"--confcutdir={shipped}"]
         here = f"cache_dir={Path.cwd() / '.pytest_cache'}"
         arguments = [str(shipped), *alone, "-o", here, *arguments]
-    # -P keeps the current folder, which may be a checkout, from hiding the installed package.
-    command = [sys.executable, "-P", "-m", "pytest", "-p", SHIPPED_FIXTURES]
-    os.execv(sys.executable, [*command, *arguments])
+    # In this process, so that the exit status and signals are pytest's on every platform.
+    sys.exit(pytest.main(["-p", SHIPPED_FIXTURES, *arguments]))
 
 
 def _names_a_path(arguments: list[str]) -> bool:
@@ -106,15 +107,6 @@ def _names_a_path(arguments: list[str]) -> bool:
         and Path(argument.partition("::")[0]).exists()
         for before, argument in pairwise(["", *arguments])
     )
-
-
-def _accept(source: Path, target: Path) -> None:
-    report = read_report(source)
-    updated = baseline.accept(report, read_report(target) if target.exists() else None)
-    write_report(updated, target.parent, target.name)
-    offered = {(claim.key, claim.asked) for claim in report.claims}
-    accepted = sum((claim.key, claim.asked) in offered for claim in updated.claims)
-    print(f"{target}: {accepted} results accepted, {len(updated.claims) - accepted} kept")
 
 
 def _cache(args: argparse.Namespace) -> None:

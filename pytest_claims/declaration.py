@@ -1,22 +1,25 @@
 """What a test's marker, docstring and parameters say about its claim."""
 
-import ast
 import inspect
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any, get_args
+from typing import get_args
 
 import pytest
 
+from pytest_claims import privacy
+from pytest_claims.assertions.source import source_of
 from pytest_claims.expect import NotAsked, NotRun
 from pytest_claims.files import is_installed
-from pytest_claims.record import Claim, Grade, Study
+from pytest_claims.plain import text
+from pytest_claims.record import FORMAT, Claim, Grade, Study
 
 CLAIM = pytest.StashKey[Claim]()
 SHIPPED_FIXTURES = "pytest_claims.fixtures.plugin"
 
+_SUBJECT = pytest.StashKey[str | None]()
 _ARGUMENTS = ("source", "audit", "grade", "control_of", "rival", "null", "no_null")
 _USAGE = '@pytest.mark.claim("study.name", source="...")'
 
@@ -28,7 +31,8 @@ def declared_claim(item: pytest.Function, marker: pytest.Mark) -> Claim:
     extension = item.get_closest_marker("extension") is not None
     claim = Claim(
         id=claim_id if claim_id and isinstance(claim_id, str) else item.originalname,
-        subject=_subject(item),
+        format=FORMAT,
+        subject=item.stash.get(_SUBJECT, None),
         statement=" ".join((inspect.getdoc(item.function) or "").split("\n\n")[0].split()),
         source=str(marker.kwargs.get("source", "")),
         file=item.nodeid.partition("::")[0],
@@ -90,38 +94,31 @@ def command_for(
     options = study.evidence.options if study.evidence and not claim.audit else ()
     if stop and stop.options:
         options = (*options, *stop.options) if isinstance(stop, NotAsked) else stop.options
-    words += dict.fromkeys(options)
+    words += dict.fromkeys(map(privacy.without_folders, options))
     return shlex.join(words + ["--claims-falsify"] * config.getoption("--claims-falsify"))
 
 
-def has_assertion(item: pytest.Function) -> bool:
-    """Whether the test's own body asserts. Assertions that hold leave no trace at run time."""
-    try:
-        source = inspect.getsource(written(item))
-    except OSError:  # the test was generated
-        return False
-    # A method's source is indented, and dedenting fails if a string in it is not.
-    for node in ast.walk(ast.parse(f"if True:\n{source}" if source[0].isspace() else source)):
-        called = ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
-        if isinstance(node, ast.Assert) or called.startswith("assert") or called == "raises":
-            return True
-    return False
+def name_subjects(items: Sequence[pytest.Function]) -> None:
+    """Give each run of one test its subject, which holds no folder and no text of a corpus.
+
+    They are named together, since a path keeps as many folders as it takes to tell it apart.
+    """
+    claims = [i for i in items if hasattr(i, "callspec") and i.get_closest_marker("claim")]
+    values = (value for item in claims for value in item.callspec.params.values())
+    strings = list(dict.fromkeys(text(value) for value in values if isinstance(value, str)))
+    labels = [privacy.as_label(word, lambda: source_of(claims[0].path).text) for word in strings]
+    shown = dict(zip(strings, privacy.distinct_names(labels), strict=True))
+    for item in claims:
+        item.stash[_SUBJECT] = _subject(item, shown)
 
 
-def written(item: pytest.Function) -> Any:
-    """The function as its author wrote it, which for a property is inside hypothesis's."""
-    handle = getattr(item.function, "hypothesis", None)
-    return handle.inner_test if handle else item.function
-
-
-def _subject(item: pytest.Function) -> str | None:
-    if not hasattr(item, "callspec"):
-        return None
+def _subject(item: pytest.Function, shown: Mapping[str, str]) -> str | None:
     falsifying = item.config.getoption("--claims-falsify")
     values = [v for name, v in item.callspec.params.items() if not (falsifying and name == "null")]
-    # pytest's own ids escape whatever is not ASCII.
-    if all(isinstance(value, str) for value in values):
-        return ", ".join(map(str, values)) if values else None
-    return (
-        re.sub(r"^shuffle\d-|-shuffle\d", "", item.callspec.id) if falsifying else item.callspec.id
-    )
+    strings = [text(value) for value in values if isinstance(value, str)]
+    if len(strings) == len(values):  # pytest's own ids escape whatever is not ASCII
+        return ", ".join(shown[word] for word in strings) if values else None
+    name = item.callspec.id
+    for word in (word for word in strings if shown[word] != word):
+        name = name.replace(word.encode("unicode_escape").decode(), shown[word])
+    return re.sub(r"^shuffle\d-|-shuffle\d", "", name) if falsifying else name

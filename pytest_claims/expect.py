@@ -1,18 +1,21 @@
 """The checks that a claim makes. See docs/claims.md."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
-import msgspec
 from msgspec.structs import replace
 
+from pytest_claims import cells
+from pytest_claims.cells import Content as Content
+from pytest_claims.cells import Row as Row
 from pytest_claims.checks import figure_check, region_check
 from pytest_claims.formatting import span
-from pytest_claims.measurement import Interval, finite, unpack
 from pytest_claims.measurement import Measurement as Measurement
-from pytest_claims.record import Cell, Check, Plot, PlotKind, Table, Unit
+from pytest_claims.measurement import finite
+from pytest_claims.plain import in_order, label, plain, text
+from pytest_claims.record import Check, Plot, PlotKind, Table, Tolerance, Unit
+from pytest_claims.refusals import require_drift, require_fractions, require_number
 from pytest_claims.verdicts import Judgement, Limit, judge
 
 
@@ -50,12 +53,7 @@ class Unavailable(EvidenceError):
     """Claim after claim would fail for the same reason, so the run stops at the first."""
 
 
-Content = Measurement | tuple[float, float] | str | None
-Row = Mapping[str, Content]
-
 SUBJECT = "Subject"
-
-_UNIT_IN_NAME = re.compile(r"(.*?)(?: \[(%|pp|×)\])?", re.DOTALL)
 
 
 class Expect:
@@ -74,6 +72,7 @@ class Expect:
         self.tables: dict[str, Table] = {}
         self.plots: dict[str, Plot] = {}
         self.min_jaccard: dict[str, float] = {}
+        self.drift: dict[str, Tolerance] = {}
 
     def effect(
         self,
@@ -92,6 +91,7 @@ class Expect:
         It passes if the interval lies strictly between `above` and `below`, and fails if it lies
         outside. `over` names the units that the interval is over, if not the evidence's own. If the
         check is inconclusive, `settle` replaces the estimate of how many more of them it needs.
+        `drift` is how far the value and its interval's ends may move from a baseline's.
         """
         __tracebackhide__ = True
         check = region_check(
@@ -151,7 +151,16 @@ class Expect:
         is_compared = decides and not incomparable and not others
         if (rel is None) == (abs is None) and (is_compared or rel is not None):
             raise TypeError(f"figure {name!r} needs exactly one tolerance: rel= or abs=")
-        first, last = printed if isinstance(printed, tuple) else (printed, printed)
+        first, last = (
+            require_number(f"printed= of {name!r}", end)
+            for end in (printed if isinstance(printed, tuple) else (printed, printed))
+        )
+        rel, abs = (
+            None if x is None else require_number(f"the tolerance of {name!r}", x)
+            for x in (rel, abs)
+        )
+        require_fractions(f"printed= of {name!r}", (first, last), unit)
+        require_fractions(f"abs= of {name!r}", [abs or 0], unit)
         if not (-math.inf < first <= last < math.inf and (rel or abs or 0) >= 0):
             raise ValueError(f"figure {name!r} needs a finite, rising range and a tolerance >= 0")
         if not isinstance(incomparable, str):
@@ -168,7 +177,7 @@ class Expect:
         check = figure_check(
             name,
             measured,
-            printed=(float(first), float(last)),
+            printed=(first, last),
             region=(floor, ceiling),
             unit=unit,
             drift=drift,
@@ -201,21 +210,37 @@ class Expect:
 
     def note(self, sentence: str) -> None:
         """A sentence that stands beside the checks in the report."""
-        self.notes.append(str(sentence))
+        self.notes.append(text(sentence))
 
-    def record(self, **data: Any) -> None:
-        """Values for the claim's `data`: anything JSON holds, dataclasses and NumPy arrays."""
-        as_json = msgspec.json.encode(data, enc_hook=_from_array)
-        self.data.update(msgspec.json.decode(as_json))
+    def record(self, /, **data: Any) -> None:
+        """Add values to the claim's `data`: what JSON holds, dataclasses, arrays and data frames.
+
+        A baseline guards them with the usual drift tolerance. For another, see `allow_drift`.
+        """
+        __tracebackhide__ = True
+        self.data.update(plain(data))
 
     def table(self, title: str, rows: Iterable[Row]) -> None:
-        """Add rows to a table of the report. A column's name may end in its unit: `Recall [%]`."""
-        table = self.tables.setdefault(title, Table(title=title, units={}, rows=[]))
-        for row in rows:
-            table.rows.append({})
-            for heading, value in row.items():
-                name, unit = cast(re.Match[str], _UNIT_IN_NAME.fullmatch(heading)).groups("")
-                table.units[name], table.rows[-1][name] = cast(Unit, unit), _cell(value)
+        """Add rows, or a data frame, to a table of the report, which a baseline guards.
+
+        A column's name may end in its unit: `Recall [%]`.
+        """
+        __tracebackhide__ = True
+        table = self.tables.setdefault(label(title), Table(title=label(title), units={}, rows=[]))
+        cells.add_rows(table, rows)
+
+    def allow_drift(self, *names: str, abs: float = 0.0, rel: float = 0.0) -> None:
+        """Say how far table cells and recorded values may move from a baseline's.
+
+        They may move by `abs`, or by `rel` times their size if that is more. `abs=math.inf` leaves
+        them unguarded, as suits a time. Each of `names` is a column, a unit, a table's title, or a
+        key of what is recorded, and the narrowest applies. With no name it holds for all the rest.
+        """
+        __tracebackhide__ = True
+        share = require_drift("allow_drift", rel)
+        allowed = None if share is None else require_drift("allow_drift", abs)
+        for name in names or ("",):
+            self.drift[cells.split_unit(name)[0]] = Tolerance(abs=allowed, rel=share or 0.0)
 
     def plot(
         self,
@@ -238,8 +263,9 @@ class Expect:
         """
         __tracebackhide__ = True
         ours, theirs = (
-            [names] if isinstance(names, str) else list(names) for names in (y, printed)
+            [names] if isinstance(names, str) else list(map(label, names)) for names in (y, printed)
         )
+        table, x, by, panels = map(label, (table, x, by, panels))
         if kind not in get_args(PlotKind):
             raise ValueError(f"a plot is one of {', '.join(get_args(PlotKind))}, not {kind!r}")
         if table not in self.tables:
@@ -253,24 +279,31 @@ class Expect:
         self.plots[caption] = Plot(
             table=table,
             kind=kind,
-            caption=caption,
+            caption=text(caption),
             x=x,
             y=ours,
             printed=theirs,
             by=by,
             panels=panels,
-            marks={name: float(level) for name, level in (marks or {}).items()},
+            marks={label(k): float(v) for k, v in (marks or {}).items() if finite(v) is not None},
         )
 
-    def members(self, name: str, items: Iterable[int | str], *, min_jaccard: float = 0.8) -> None:
-        """Record a set in `data`. It has drifted once it overlaps the baseline's by less."""
-        self.record(**{name: sorted(set(items))})
-        self.min_jaccard[name] = min_jaccard
+    def members(self, name: str, items: Iterable[Any], *, min_jaccard: float = 0.8) -> None:
+        """Record a set in `data`, such as neurons or (layer, head) pairs.
+
+        It has drifted once its Jaccard index with the baseline's set is under `min_jaccard`.
+        """
+        __tracebackhide__ = True
+        if not 0 <= (least := require_number("min_jaccard=", min_jaccard)) <= 1:
+            raise ValueError(f"min_jaccard= is a fraction from 0 to 1, not {least:g}")
+        if isinstance(items, str):
+            raise TypeError(f"the members of {name!r} are one string. Pass a list or a set.")
+        found = plain(items) if hasattr(items, "shape") else map(plain, items)
+        self.data[label(name)] = in_order(list({repr(item): item for item in found}.values()))
+        self.min_jaccard[label(name)] = least
 
     def _add(self, check: Check, settle: str) -> None:
         __tracebackhide__ = True
-        if check.unit not in get_args(Unit):
-            raise ValueError(f"a unit is %, pp or ×, not {check.unit!r}")
         if any(check.name == other.name for other in self.checks):
             raise ValueError(f"two checks are named {check.name!r}; baselines match them by name")
         is_open = check.outcome in ("inconclusive", "undefined")
@@ -278,21 +311,3 @@ class Expect:
         self.checks.append(
             replace(check, settle=settle) if settle and (is_open or is_unmet) else check
         )
-
-
-def _cell(content: Content) -> Cell:
-    if content is None or isinstance(content, str):
-        return content
-    if isinstance(content, tuple) and not isinstance(content, Interval):
-        first, last = content
-        return None, finite(first), finite(last)
-    value, ends = unpack(content)
-    if ends is None or finite(value) is None:
-        return finite(value)
-    return value, finite(ends[0]), finite(ends[1])
-
-
-def _from_array(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    raise TypeError(f"cannot record a {type(value).__name__}: convert it to numbers or lists")

@@ -123,10 +123,9 @@ class Falsifier:
         """Under xdist a worker may not know, and then runs a shuffle that is not counted."""
         return is_settled(self._so_far(item, draw_of(item)))
 
-    def note(self, item: pytest.Item) -> list[Verdict]:
+    def note(self, item: pytest.Item, verdict: Verdict) -> list[Verdict]:
         """Count the claim's verdict on this shuffle, and give those so far."""
-        claim = item.stash[CLAIM]
-        self._verdicts[claim.key][draw_of(item)] = claim.verdict
+        self._verdicts[item.stash[CLAIM].key][draw_of(item)] = verdict
         return self._so_far(item, draw_of(item) + 1)
 
     def _so_far(self, item: pytest.Item, n_draws: int) -> list[Verdict]:

@@ -1,7 +1,9 @@
 """Paths that users type, and files that are written whole or not at all."""
 
+import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
@@ -21,6 +23,17 @@ def named_path(config: pytest.Config, option: str) -> Path | None:
 
 def is_installed(path: Path) -> bool:
     return bool({"site-packages", "dist-packages"} & set(path.parts))
+
+
+def test_files(config: pytest.Config, folder: Path) -> Iterator[Path]:
+    """The files under a folder that pytest would collect if it were given that folder."""
+    wanted, skipped = (config.getini(name) for name in ("python_files", "norecursedirs"))
+    for parent, folders, names in os.walk(folder):
+        if "pyvenv.cfg" in names:
+            folders.clear()
+        folders[:] = [name for name in folders if not any(fnmatch(name, p) for p in skipped)]
+        files = (Path(parent, name) for name in names if name.endswith(".py"))
+        yield from (f for f in files if any(map(f.match, wanted)) and f.is_file())
 
 
 def write_atomically(contents: Mapping[Path, bytes]) -> None:

@@ -86,6 +86,18 @@ def cell(content: Cell, unit: Unit = "", digits: int = _DIGITS) -> str:
     return f"{value} [{low.replace('undefined', '-∞')}, {high.replace('undefined', '∞')}]"
 
 
+def distinct(first: Cell, second: Cell, unit: Unit = "") -> tuple[str, str]:
+    """Two numbers or intervals, with as many digits as it takes to tell them apart."""
+    for digits in range(_DIGITS, _MOST_DIGITS + 1):
+        one, other = (
+            cell(x, unit, digits) if isinstance(x, tuple | str) else number(x, unit, digits)
+            for x in (first, second)
+        )
+        if one != other:
+            break
+    return one, other
+
+
 def span(low: float, high: float, unit: Unit = "", digits: int = _DIGITS) -> str:
     first, last = number(low, unit, digits), number(high, unit, digits)
     if first == last:

@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
+from pytest_claims.plain import text
+from pytest_claims.privacy import without_folders
 from pytest_claims.record import Stage
 
 Advance = Callable[[float], object]
@@ -26,10 +28,10 @@ class Journal:
 
     def note(self, name: str, value: object) -> None:
         """State a fact of the run, such as a model's revision or a seed."""
-        self.provenance[name] = str(value)
+        self.provenance[text(name)] = without_folders(text(value))
 
     def count(self, stage: str, *, computed: int = 0, cached: int = 0) -> None:
-        self.stages[stage].add(Stage(computed=computed, cached=cached))
+        self.stages[text(stage)].add(Stage(computed=int(computed), cached=int(cached)))
 
     @contextmanager
     def progress(self, stage: str, total: float, detail: str = "") -> Iterator[Advance]:
@@ -57,7 +59,7 @@ class Journal:
             )
             with bar:
                 yield lambda n: bar.update(min(n, total - bar.n))
-        self.stages[stage].add(Stage(seconds=time.monotonic() - started))
+        self.stages[text(stage)].add(Stage(seconds=time.monotonic() - started))
 
     def take_stages(self) -> dict[str, Stage]:
         """What has been done since the last call."""

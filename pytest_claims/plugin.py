@@ -1,24 +1,41 @@
 """The pytest entry point: options, markers and fixtures. It does nothing without claims."""
 
+from collections.abc import Generator
 from contextlib import ExitStack, nullcontext
 
 import pytest
 
 from pytest_claims import hooks, settings
+from pytest_claims.census import PARSER
+from pytest_claims.collector import Collector
 from pytest_claims.expect import Expect
 from pytest_claims.falsify import Falsifier, Null
 from pytest_claims.files import named_path
+from pytest_claims.guard import Guard
 from pytest_claims.journal import Journal
-from pytest_claims.judge import EXPECT, Judge
+from pytest_claims.judge import ATTEMPT, Judge
+from pytest_claims.keeper import clear_after_failed_start
 from pytest_claims.recorder import Recorder
 from pytest_claims.selection import Selector
+from pytest_claims.studies import Studies
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     pluginmanager.add_hookspecs(hooks)
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
+    try:
+        return (yield)
+    except Exception:
+        clear_after_failed_start(early_config)
+        raise
+
+
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    if isinstance(config := pluginmanager.get_plugin("pytestconfig"), pytest.Config):
+        config.stash[PARSER] = parser
     group = parser.getgroup("claims")
     group.addoption(
         "--claims-report",
@@ -89,14 +106,18 @@ def pytest_configure(config: pytest.Config) -> None:
     config.add_cleanup(session.close)
 
     falsifier = Falsifier() if config.getoption("--claims-falsify") else None
-    judge = Judge(config, chosen.journal, falsifier)
+    studies = Studies(config)
+    guard = Guard(config, studies)
+    collector = Collector(config, studies, guard)
     plugins: dict[str, object] = {
         "selector": Selector(config),
         "falsifier": falsifier,
-        "judge": judge,
+        "studies": studies,
+        "collector": collector,
+        "judge": Judge(config, studies, guard, chosen.journal, falsifier),
     }
     if not hasattr(config, "workerinput"):
-        plugins["recorder"] = Recorder(config, judge)
+        plugins["recorder"] = Recorder(config, collector, guard)
     for name, plugin in plugins.items():
         if plugin is not None:
             config.pluginmanager.register(plugin, f"claims-{name}")
@@ -105,9 +126,9 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.fixture
 def expect(request: pytest.FixtureRequest) -> Expect:
     """Makes a claim's checks: `expect.effect("it beats chance", accuracy, above=0.5)`."""
-    if EXPECT not in request.node.stash:
+    if ATTEMPT not in request.node.stash:
         pytest.fail("`expect` judges claims only: add @pytest.mark.claim(...)", pytrace=False)
-    checks: Expect = request.node.stash[EXPECT]
+    checks: Expect = request.node.stash[ATTEMPT].expect
     return checks
 
 

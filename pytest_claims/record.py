@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-FORMAT = 2
+FORMAT = 3
 
 Verdict = Literal["pass", "differs", "fail", "inconclusive", "not-run", "error"]
 Outcome = Literal[
@@ -63,7 +63,9 @@ class Check(Struct, frozen=True, kw_only=True):
     """One judged value. Numbers that are not finite are stored as None.
 
     A value has an interval, or the p-value of a permutation test, or neither. `reason` says why the
-    outcome is inconclusive, undefined or incomparable, and `settle` what would decide it.
+    outcome is inconclusive, undefined or incomparable, and `settle` what would decide it. `drift`
+    is how far the value may move from a baseline's, and None means any distance. It also holds for
+    the ends of the interval.
     """
 
     name: str
@@ -81,7 +83,7 @@ class Check(Struct, frozen=True, kw_only=True):
     reason: str = ""
     settle: str = ""
     decides: bool = True
-    drift: float = 0.0
+    drift: float | None = 0.0
 
     @property
     def refuted(self) -> bool:
@@ -110,10 +112,23 @@ class Plot(Struct, frozen=True, kw_only=True):
     marks: dict[str, float] = field(default_factory=dict)
 
 
+class Tolerance(Struct, frozen=True, kw_only=True):
+    """How far a number may drift: by `abs`, or by `rel` times its size. None is any distance."""
+
+    abs: float | None = 0.0
+    rel: float = 0.0
+
+
 class Claim(Struct, kw_only=True):
-    """One claim on one subject. An extension is a result in a model that the source never used."""
+    """One claim on one subject. An extension is a result in a model that the source never used.
+
+    `format` is that of the release which reached the result, since a baseline may hold older ones.
+    `drift` holds the tolerances of tables and recorded values: see `Expect.allow_drift`.
+    `unreached` names the checks that a failed assertion kept from running.
+    """
 
     id: str
+    format: int = 2
     subject: str | None = None
     statement: str = ""
     source: str = ""
@@ -140,7 +155,10 @@ class Claim(Struct, kw_only=True):
     counterexample: str = ""
     shuffles: list[Verdict] = field(default_factory=list)
     min_jaccard: dict[str, float] = field(default_factory=dict)
+    drift: dict[str, Tolerance] = field(default_factory=dict)
+    unreached: list[str] = field(default_factory=list)
     known: bool = False
+    tipped_from: Verdict | None = None
     changes: list[str] = field(default_factory=list)
 
     @property
@@ -166,6 +184,8 @@ class Stage(Struct, kw_only=True):
 
 
 class Run(Struct, kw_only=True):
+    """The run as a whole. `accepted` marks a baseline, whose `left_out` claims need not run."""
+
     evidence: str
     started: str = ""
     seconds: float = 0.0
@@ -173,7 +193,13 @@ class Run(Struct, kw_only=True):
     falsify: bool = False
     commit: str | None = None
     baseline: str | None = None
+    accepted: bool = False
+    paths: list[str] = field(default_factory=list)
+    broken: list[str] = field(default_factory=list)
+    other_evidence: list[str] = field(default_factory=list)
     vanished: list[tuple[str, str]] = field(default_factory=list)
+    left_out: list[tuple[str, str]] = field(default_factory=list)
+    newly_left_out: list[tuple[str, str]] = field(default_factory=list)
     provenance: dict[str, str] = field(default_factory=dict)
     stages: dict[str, Stage] = field(default_factory=dict)
 
@@ -187,6 +213,10 @@ class Report(Struct, kw_only=True):
     @property
     def judged_nothing(self) -> bool:
         return all(claim.verdict == "not-run" for claim in self.claims)
+
+    @property
+    def has_errors(self) -> bool:
+        return bool(self.run.broken) or any(claim.verdict == "error" for claim in self.claims)
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
@@ -225,4 +255,4 @@ def _from_format_1(report: Report) -> Report:
             replace(check, has_interval=check.low is not None or check.high is not None)
             for check in claim.checks
         ]
-    return replace(report, format=FORMAT)
+    return replace(report, format=2)

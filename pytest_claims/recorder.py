@@ -1,88 +1,102 @@
 """Gathers the verdicts into one record, writes it, and settles the exit status."""
 
 import platform
-import subprocess
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import pytest
 
-from pytest_claims import falsify
-from pytest_claims.files import typed_path
-from pytest_claims.folder import PREVIOUS, is_dry, report_folder, write_report
-from pytest_claims.judge import Judge, Result
+from pytest_claims import baseline, falsify, git, junit, privacy
+from pytest_claims.assertions.source import source_of
+from pytest_claims.census import Census, Request, without_result
+from pytest_claims.collector import CENSUS, Collector
+from pytest_claims.folder import RECORD, is_dry, options_of
+from pytest_claims.guard import Guard
+from pytest_claims.keeper import Keeper
 from pytest_claims.record import FORMAT, Claim, Report, Run, Stage, Study, report_file
-
-_FILTERS = (
-    "keyword",
-    "markexpr",
-    "deselect",
-    "ignore",
-    "ignore_glob",
-    "lf",
-    "stepwise",
-    "claims_only",
-)
+from pytest_claims.rendering import summary
+from pytest_claims.result import Result, shareable
 
 
 class Recorder:
-    def __init__(self, config: pytest.Config, judge: Judge) -> None:
-        self.config = config
-        self.judge = judge
-        self.named = report_folder(config)
-        self.folder = typed_path(config, self.named)
+    def __init__(self, config: pytest.Config, collector: Collector, guard: Guard) -> None:
+        self.config, self.collector, self.guard = config, collector, guard
+        self.keeper = Keeper(config)
         self.started = time.time()
+        self.census: Census | None = None
         self.claims: dict[str, Claim] = {}
         self.draws: defaultdict[tuple[str, str], dict[int, Claim]] = defaultdict(dict)
         self.studies: dict[str, Study] = {}
         self.provenance: dict[str, str] = {}
         self.stages: defaultdict[str, Stage] = defaultdict(Stage)
-        self.collection_failed = False
+        self.uncollected: list[pytest.CollectReport] = []
+        self.finished: set[str] = set()
+        self.crashed: set[str] = set()
         self.report: Report | None = None
         self.closing_line = ""
 
     def pytest_sessionstart(self) -> None:
-        baseline = self.judge.baseline_path
-        ours = [report_file(folder).resolve() for folder in (self.folder, self.folder / PREVIOUS)]
-        if baseline and report_file(baseline).resolve() in ours:
-            raise pytest.UsageError(
-                f"the report would overwrite the baseline {baseline}. Choose another "
-                "--claims-report, and update baselines with `pytest-claims accept`."
-            )
+        self.request = Request(self.config)
+        self.keeper.start(self.request, self.guard.path)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        self.collection_failed |= report.failed
+        if not report.passed:
+            self.uncollected.append(report)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_finish(self) -> None:
+        self.census = self.collector.census
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self) -> None:
+        if self.census and not is_dry(options_of(self.config)):
+            if self._is_about_claims():
+                self.keeper.clear()
+            else:
+                self.keeper.put_back()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        if sent := getattr(node, "workeroutput", {}).get(CENSUS):
+            self.census = msgspec.json.decode(sent, type=Census)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if payload := getattr(report, "claim_result", None):
             result = msgspec.json.decode(payload, type=Result)
             self.claims[report.nodeid] = result.claim
+            self.crashed.discard(report.nodeid)  # it has been retried
             self.draws[result.claim.key][result.draw] = result.claim
             self.studies[result.study.id] = result.study
             self.provenance |= result.provenance
             for name, stage in result.stages.items():
                 self.stages[name].add(stage)
+        elif report.when == "teardown":
+            self.finished.add(report.nodeid)
+        elif report.when not in ("setup", "call"):  # xdist's report on a worker that has died
+            self.crashed.add(report.nodeid)
 
+    # Before pytest writes its JUnit file.
+    @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if is_dry(self.config):
+        is_refused = session.exitstatus == pytest.ExitCode.USAGE_ERROR and not self.claims
+        if is_dry(options_of(self.config)) or is_refused or not self._is_about_claims():
+            self.keeper.put_back()
             return
-        vanished = self._vanished() if self._ran_everything(session) else []
-        if not self.claims and not vanished:
-            return
-        self.report = self._assemble(session, vanished)
-        exposed = any(falsify.is_exposed(claim.shuffles) for claim in self.report.claims)
-        sound = not (vanished or exposed or self.report.judged_nothing)
-        try:
-            write_report(self.report, self.folder)
-            self.closing_line = f"Report: {Path(self.named, 'report.html')}"
-        except OSError as error:
-            self.closing_line = f"The report could not be written: {error}"
-            sound = False
-        if not sound and session.exitstatus == pytest.ExitCode.OK:
+        self._record_crashes()
+        self.report = self._assemble(session)
+        problems = list(summary.problems(self.report))
+        failure = self.keeper.write(self.report)
+        self.closing_line = failure or f"Report: {Path(self.keeper.named, 'report.html')}"
+        problems += filter(None, [failure])
+        junit.add_to_suite(self.config, self.report, problems)
+        is_exposed = any(falsify.is_exposed(claim.shuffles) for claim in self.report.claims)
+        if (problems or is_exposed) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
@@ -92,68 +106,113 @@ class Recorder:
             terminal.summarise(self.report, terminalreporter)
             terminalreporter.line(self.closing_line)
 
-    def _ran_everything(self, session: pytest.Session) -> bool:
-        """Whether every test under the paths given has run."""
-        return not (
-            any(self.config.getoption(name, None) for name in _FILTERS)
-            or any("::" in arg for arg in self.config.args)
-            or self.collection_failed
-            or session.shouldstop
-            or session.shouldfail
-            or session.exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.USAGE_ERROR)
+    def _is_about_claims(self) -> bool:
+        """Whether the run was meant to judge claims, whatever came of it."""
+        request, root = self.request, self.config.rootpath
+        if self.claims or self.config.getoption("claims_only") is not None:
+            return True
+        if self.census is None:  # it died before any test was collected
+            return bool(self.keeper.files) or request.asks_for_claims
+        if any(entry.selected for entry in self.census.entries.values()):
+            return True
+        if request.asks_for_claims:
+            return True
+        if request.names_tests or (request.is_filtered and self.census.entries):
+            return False
+        whole = set(map(Path, self.census.files))
+        have_gone = [file in whole or not file.exists() for file in self.keeper.files]
+        return (
+            any(request.covers(request.root / claim.file) for claim in self.guard.recorded.values())
+            or any(_may_hold_claims(root / report.fspath) for report in self.uncollected)
+            or (any(have_gone) and not self.census.entries)
         )
 
-    def _left_files_out(self) -> bool:
-        """Whether test files were named, and others lie beside them."""
-        named = {typed_path(self.config, arg).resolve() for arg in self.config.args}
-        patterns = self.config.getini("python_files")
-        folders = {path.parent for path in named if path.is_file()}
-        return any(set(folder.glob(pattern)) - named for folder in folders for pattern in patterns)
+    def _record_crashes(self) -> None:
+        for node_id in self.crashed:
+            if entry := self.census.entries.get(node_id) if self.census else None:
+                claim = self.claims[node_id] = entry.claim
+                claim.verdict = "error"
+                claim.reason = "its worker process died, as when memory runs out"
+                self.draws[claim.key][0] = claim
+                self.studies.setdefault(claim.study, self.guard.studies.of(claim))
 
-    def _missing(self) -> list[Claim]:
-        ran = {claim.key for claim in self.claims.values()}
-        not_asked = {claim.id for claim in self.claims.values() if not claim.asked}
-        recorded = self.judge.recorded.values()
-        return [claim for claim in recorded if claim.key not in ran and claim.id not in not_asked]
+    def _broken(self, session: pytest.Session, n_unreached: int) -> Iterator[str]:
+        """Why the run did not get as far as it was asked to."""
+        failed = {Path(report.fspath).name for report in self.uncollected if report.failed}
+        yield from (f"{name or 'A folder'} could not be collected." for name in sorted(failed))
+        if self.census is None:
+            yield "It ended before it had listed its claims."
+        elif session.exitstatus == pytest.ExitCode.INTERNAL_ERROR:
+            yield "pytest had an internal error."
+        elif n_unreached and not (failed or self._has_stopped_at_a_failure(session)):
+            yield f"It was interrupted, and did not finish {n_unreached} of its results."
 
-    def _vanished(self) -> list[tuple[str, str]]:
-        paths = [(self.config.invocation_params.dir / arg).resolve() for arg in self.config.args]
-        root = self.config.rootpath.resolve()
-        return [
-            claim.key
-            for claim in self._missing()
-            if any((root / claim.file).is_relative_to(path) for path in paths)
-        ]
+    def _has_stopped_at_a_failure(self, session: pytest.Session) -> bool:
+        most = self.config.getoption("maxfail")
+        is_full = bool(most) and session.testsfailed >= most
+        return bool(session.shouldfail or session.shouldstop or is_full)
 
-    def _assemble(self, session: pytest.Session, vanished: list[tuple[str, str]]) -> Report:
+    def _assemble(self, session: pytest.Session) -> Report:
+        # xdist and session-scoped parameters both reorder tests.
+        is_falsifying = self.config.getoption("--claims-falsify")
+        found = map(falsify.merged, self.draws.values()) if is_falsifying else self.claims.values()
+        claims = sorted(found, key=lambda claim: claim.key)
         studies = sorted(self.studies.values(), key=lambda study: study.id)
         names = dict.fromkeys(study.evidence.name for study in studies if study.evidence)
-        baseline = self.judge.baseline_path
         versions = {name: version(name) for name in ("pytest-claims", "pytest")}
-        whole = self._ran_everything(session) and not self._left_files_out()
+        request, old = self.request, self.guard.baseline
         run = Run(
             evidence=" + ".join(names) or "undeclared",
             started=datetime.fromtimestamp(self.started, UTC).isoformat(timespec="seconds"),
             seconds=round(time.time() - self.started, 1),
-            partial=not whole or len(self._missing()) > len(vanished),
-            falsify=self.judge.falsifier is not None,
-            commit=_commit(self.config.rootpath),
-            baseline="/".join(report_file(baseline).parts[-2:]) if baseline else None,
-            vanished=vanished,
+            falsify=is_falsifying,
+            commit=git.commit(self.config.rootpath),
+            baseline=_name_of_baseline(self.guard.path) if self.guard.path else None,
+            paths=[
+                path.relative_to(request.root).as_posix()
+                for path in request.paths
+                if path.is_relative_to(request.root)
+            ],
+            other_evidence=list(baseline.other_evidence(old, studies).values()) if old else [],
             provenance={"python": platform.python_version(), **versions, **self.provenance},
             stages=dict(self.stages),
         )
-        # xdist and session-scoped parameters both reorder tests.
-        found = map(falsify.merged, self.draws.values()) if run.falsify else self.claims.values()
-        claims = sorted(found, key=lambda claim: claim.key)
-        return Report(format=FORMAT, run=run, studies=studies, claims=claims)
+        self._account_for_the_rest(run, claims, session)
+        return Report(format=FORMAT, run=shareable(run), studies=studies, claims=claims)
 
-
-def _commit(root: Path) -> str | None:
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
-    try:
-        return (
-            subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip() or None
+    def _account_for_the_rest(self, run: Run, claims: list[Claim], session: pytest.Session) -> None:
+        """Say in `run` what has no result, and why."""
+        census, request, old = self.census or Census(), self.request, self.guard.baseline
+        ended = self.finished | self.claims.keys()
+        n_unreached = sum(e.selected and node not in ended for node, e in census.entries.items())
+        run.broken = list(self._broken(session, n_unreached))
+        missing = without_result(self.guard.recorded.values(), claims, census, request)
+        if not run.broken:
+            excused = set(old.run.left_out) if old and old.run.accepted else set()
+            run.vanished, run.left_out = missing["vanished"], missing["left_out"]
+            run.newly_left_out = [key for key in run.left_out if key not in excused]
+        is_narrowed = request.is_filtered or request.names_tests or request.ignores
+        run.partial = bool(
+            is_narrowed
+            or n_unreached
+            or run.broken
+            or missing["elsewhere"]
+            or self._left_files_out()
         )
-    except OSError:
-        return None
+
+    def _left_files_out(self) -> bool:
+        """Whether test files were named, and others lie beside them."""
+        named, patterns = set(self.request.paths), self.config.getini("python_files")
+        folders = {path.parent for path in named if path.is_file()}
+        return any(set(folder.glob(pattern)) - named for folder in folders for pattern in patterns)
+
+
+def _may_hold_claims(path: Path) -> bool:
+    return any("mark.claim" in source_of(f).text for f in (path, *path.glob("**/*.py")))
+
+
+def _name_of_baseline(path: Path) -> str:
+    """Its file's name, or its folder's where the file has the usual one."""
+    file = report_file(path).resolve()
+    folder = privacy.last_name(file.parent)
+    return f"{folder}/{RECORD}" if file.name == RECORD else file.name

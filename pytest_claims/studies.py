@@ -1,15 +1,14 @@
 """The studies that plugins and conftest.py files declare, and the check that each has a claim."""
 
-import os
-from collections.abc import Collection, Iterator
-from fnmatch import fnmatch
+from collections.abc import Collection
 from pathlib import Path
 
 import pytest
 
 from pytest_claims.declaration import SHIPPED_FIXTURES, did_you_mean
-from pytest_claims.files import is_installed
-from pytest_claims.record import Study
+from pytest_claims.files import is_installed, test_files
+from pytest_claims.record import Claim, Study
+from pytest_claims.result import shareable
 
 
 class Studies:
@@ -20,15 +19,27 @@ class Studies:
         self.by_id: dict[str, Study] = {}
         self._local: dict[str, Path] = {}
         self._asked: set[str] = set()
+        self._has_started = False
 
-    def ask_new_plugins(self) -> None:
+    def of(self, claim: Claim) -> Study:
+        return self.by_id.get(claim.study) or Study(id=claim.study)
+
+    def start(self) -> None:
+        self._has_started = True
+        self._ask_new_plugins()
+
+    def pytest_plugin_registered(self) -> None:
+        if self._has_started:
+            self._ask_new_plugins()
+
+    def _ask_new_plugins(self) -> None:
         """Each plugin is called by itself, to learn under which folder its claims should lie."""
         for hook in reversed(self.config.hook.pytest_claims_studies.get_hookimpls()):
             if hook.plugin_name in self._asked:
                 continue
             self._asked.add(hook.plugin_name)
             declared = hook.function(*(self.config for _ in hook.argnames))
-            for study in declared or ():  # type: ignore[attr-defined]
+            for study in map(_storable, declared or ()):  # type: ignore[call-overload]
                 if self.by_id.setdefault(study.id, study) != study:
                     raise pytest.UsageError(f"the study {study.id!r} is declared twice")
                 if folder := self._folder_of(hook.plugin):
@@ -40,7 +51,7 @@ class Studies:
         A mistyped id would otherwise judge the claims without their study's evidence.
         """
         for study_id in sorted(self._local.keys() - used):
-            left_out = (f for f in self._test_files(self._local[study_id]) if f not in collected)
+            left_out = set(test_files(self.config, self._local[study_id])) - set(collected)
             if not any(b"claim" in file.read_bytes() for file in left_out):
                 raise pytest.UsageError(
                     f"the study {study_id!r} is declared, and no claim's id starts with "
@@ -56,11 +67,9 @@ class Studies:
         root = self.config.rootpath
         return root if Path(file).is_relative_to(root) else Path(file).parent
 
-    def _test_files(self, folder: Path) -> Iterator[Path]:
-        wanted, skipped = (self.config.getini(name) for name in ("python_files", "norecursedirs"))
-        for parent, folders, names in os.walk(folder):
-            if "pyvenv.cfg" in names:
-                folders.clear()
-            folders[:] = [name for name in folders if not any(fnmatch(name, p) for p in skipped)]
-            files = (Path(parent, name) for name in names if name.endswith(".py"))
-            yield from (f for f in files if any(map(f.match, wanted)) and f.is_file())
+
+def _storable(study: Study) -> Study:
+    try:
+        return shareable(study)
+    except (TypeError, ValueError) as error:
+        raise pytest.UsageError(f"the study {study.id!r} cannot be stored: {error}") from None

@@ -4,6 +4,7 @@ A file's time of modification is that of its last use. Only the cache's own file
 """
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +17,7 @@ from pytest_claims.settings import CACHE_FORMAT
 LABEL = "name.txt"  # in a folder of activations
 
 _DAY = 24 * 3600
+_OWN_NAME = re.compile(r"[0-9a-f]{32}(\.npz|\.msgpack\.gz)?|\.[0-9a-f]{32}\.tmp")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,11 @@ class Part:
     name: str
     files: dict[Path, os.stat_result]
     costly: bool = False
+
+
+def is_own(path: Path) -> bool:
+    """Whether a file or folder is named as the cache names its own, by a hash."""
+    return bool(_OWN_NAME.fullmatch(path.name))
 
 
 def show(folder: Path) -> str:
@@ -57,18 +64,19 @@ def prune(folder: Path, days: float, *, costly: bool) -> str:
 
 def _parts(folder: Path) -> Iterator[Part]:
     root = folder / f"v{CACHE_FORMAT}"
-    for own in sorted(root.glob("activations/*")):
+    for own in sorted(filter(is_own, root.glob("activations/*"))):
         label = own / LABEL
         name = label.read_text("utf-8", errors="replace") if label.exists() else "activations"
         yield Part(f"{name} ({own.name[:8]})", _stats(own, "*.npz"), costly=True)
-    yield Part("trained SAEs", _stats(root, "weights/*.gz"), costly=True)
-    yield Part("results", _stats(root, "results/*.gz"))
-    yield Part("unfinished files", _stats(root, f"**/{DRAFTS}"))
+    yield Part("trained SAEs", _stats(root, "weights/*.msgpack.gz"), costly=True)
+    yield Part("results", _stats(root, "results/*.msgpack.gz"))
+    folders = [root / "results", root / "weights", *filter(is_own, root.glob("activations/*"))]
+    yield Part("unfinished files", {k: v for f in folders for k, v in _stats(f, DRAFTS).items()})
 
 
 def _stats(folder: Path, pattern: str) -> dict[Path, os.stat_result]:
     found = {}
-    for path in folder.glob(pattern):
+    for path in filter(is_own, folder.glob(pattern)):
         with suppress(FileNotFoundError):  # a run has just put it in place
             found[path] = path.stat()
     return found

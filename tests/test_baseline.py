@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_claims.baseline import accept
+from pytest_claims.accepting import accept
 from pytest_claims.folder import write_report
 from pytest_claims.record import read_report
 

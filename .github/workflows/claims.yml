@@ -1,3 +1,4 @@
+# This repository's own workflow. For one to copy, see examples/claims.yml.
 name: Claims
 
 on:
@@ -23,16 +24,24 @@ jobs:
       # The weekly run starts from nothing, to show that no cache stands in for the evidence.
       COLD: ${{ github.event_name == 'schedule' }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
 
-      - name: Cache the models
+      # On Linux, PyPI's torch brings several GB of CUDA libraries.
+      - name: Install torch for the CPU
+        run: |
+          python -m venv .venv
+          .venv/bin/python -m pip install "$(grep '^torch==' constraints.txt)" \
+            --index-url https://download.pytorch.org/whl/cpu
+
+      - name: Restore the models
+        id: models
         if: env.COLD == 'false'
-        uses: actions/cache@v4
+        uses: actions/cache/restore@v5
         with:
           path: ~/.cache/huggingface/hub
           key: models-${{ hashFiles('fixtures/checkpoints.py') }}
@@ -42,7 +51,7 @@ jobs:
       - name: Restore activations and results
         id: evidence
         if: env.COLD == 'false'
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: ~/.cache/pytest-claims
           key: evidence-${{ hashFiles('analysis/**/*.py', 'fixtures/**', 'claims/**/*.py', 'constraints.txt') }}
@@ -62,19 +71,25 @@ jobs:
 
       - name: Upload the report
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: claims-report
           path: reports/latest
 
       # Also after a failed claim, whose activations are as good as any.
+      - name: Save the models
+        if: ${{ !cancelled() && env.COLD == 'false' && steps.models.outputs.cache-hit != 'true' }}
+        uses: actions/cache/save@v5
+        with:
+          path: ~/.cache/huggingface/hub
+          key: ${{ steps.models.outputs.cache-primary-key }}
       - name: Prune the cache
         id: pruned
         if: ${{ !cancelled() && env.COLD == 'false' && steps.evidence.outputs.cache-hit != 'true' }}
         run: .venv/bin/pytest-claims cache prune --days=7
       - name: Save activations and results
         if: ${{ !cancelled() && steps.pruned.outcome == 'success' }}
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: ~/.cache/pytest-claims
           key: ${{ steps.evidence.outputs.cache-primary-key }}

@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_claims import falsify
 from pytest_claims.record import Claim, Kind, Report
-from pytest_claims.rendering import readings, tables
+from pytest_claims.rendering import readings, summary, tables
 from pytest_claims.rendering.readings import Reading
 from pytest_claims.rendering.tables import Joined, natural_order
 
@@ -194,6 +194,8 @@ class Finding:
         remarks = _by_subject(self.results, ((r, r.reason or "") for r in self.results))
         remarks += _by_subject(ran, ((r, note) for r in self.results for note in r.notes))
         remarks += [f"changed since the baseline: {change}" for change in self.changes]
+        cut_short = ((r, summary.unreached(r)) for r in self.results if r.unreached)
+        remarks += _by_subject(self.results, cut_short)
         if self.first.no_null and not self.first.shuffles:
             remarks.append(f"No shuffle applies: {self.first.no_null}")
         return remarks

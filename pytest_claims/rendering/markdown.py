@@ -54,10 +54,9 @@ def _opening(report: Report, view: Overview) -> Iterator[str]:
         yield f"## {view.heading}"
         yield "\n".join(map(_headline, view.headlines))
     if view.setbacks:
-        yield "## " + (
-            "What keeps passing or broke" if report.run.falsify else view.setbacks_heading
-        )
-        rows = [_setback(f, is_headline=f in view.headlines) for f in view.setbacks]
+        yield f"## {view.setbacks_heading}"
+        headlines = set(view.headlines)
+        rows = [_setback(f, is_headline=f in headlines) for f in view.setbacks]
         header, most = ("Verdict", "Claim", "What decided it"), overview.MOST_SETBACKS
         yield table(header, rows[:most])
         if rest := rows[most:]:
@@ -159,4 +158,6 @@ def bullets(items: Iterable[str]) -> str:
 def literal(text: str) -> str:
     """Text that reads literally, on one line."""
     text = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)  # control characters, which terminals obey
+    # GitHub notifies whoever follows an at sign, even an escaped one, unless a word joiner does.
+    text = re.sub(r"(?<!\w)@(?=\w)", "@\u2060", text)
     return re.sub(r"([\\`*_\[\]<>|&~#$])", r"\\\1", " ".join(text.split()))

@@ -28,6 +28,7 @@ class Overview:
     audits: dict[str, list[Finding]]
     headlines: list[Finding]
     setbacks: list[Finding]
+    is_shuffled: bool
 
     @classmethod
     def of(cls, report: Report) -> "Overview":
@@ -41,7 +42,8 @@ class Overview:
             setbacks = [
                 f for f in found if f.changes or f.tally.keys() & {"error", "fail", "differs"}
             ]
-        return cls(found, tested, audits, _headlines(found), sorted(setbacks, key=_importance))
+        setbacks.sort(key=_importance)
+        return cls(found, tested, audits, _headlines(found), setbacks, report.run.falsify)
 
     @property
     def heading(self) -> str:
@@ -54,6 +56,8 @@ class Overview:
     @property
     def setbacks_heading(self) -> str:
         """What to call `setbacks`, among which is a claim that passes if it has changed."""
+        if self.is_shuffled:
+            return "What keeps passing or broke"
         has_changes = any(finding.changes for finding in self.setbacks)
         return "What changed or did not hold" if has_changes else "What did not hold"
 

@@ -94,7 +94,7 @@ class Reading:
         check = self.check
         value = number(check.value, check.unit, digits_for(check))
         if check.kind == "assertion":
-            said = f"{check.name} hold" if check.outcome == "pass" else f"not true: {check.name}"
+            said = f"{'held' if check.outcome == 'pass' else 'not true'}: {check.name}"
         elif check.kind != "figure":
             said = f"{check.name}: {self.ours}, needs to be {check.expected}"
         elif self.outcomes == "consistent" and value == check.expected:
@@ -129,7 +129,7 @@ def leading(readings: Sequence[Reading]) -> list[Reading]:
         shown = sorted(range(len(comparable)), key=lambda i: not comparable[i].has_missed)
         return refuted + [comparable[i] for i in sorted(shown[:_MOST_LEADING])]
     effects = [r for r in readings if r.check.kind == "effect"]
-    assertions = [r for r in readings if r.check.kind == "assertion"]
+    assertions = [r for r in readings if r.check.kind == "assertion" and not refuted]
     others = [r for r in effects or assertions if r not in refuted]
     return (refuted + others)[:_MOST_LEADING] + figures[:1]
 

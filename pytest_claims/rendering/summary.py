@@ -1,6 +1,6 @@
 """The sentences about a run and its sources that every rendering shares."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_claims import falsify
 from pytest_claims.record import Cell, Claim, Report, Study
@@ -39,6 +39,8 @@ TERMS = {
 }
 AUDIT = "These check the sources against their own published numbers. They replicate nothing."
 
+_MOST_NAMED = 20
+
 
 def title(study: Study) -> str:
     """The study's id and the kind of evidence that it was tested on."""
@@ -64,15 +66,48 @@ def alerts(report: Report) -> Iterator[str]:
         )
     if report.run.partial:
         yield "Partial run: claims that were not selected or not reached are not listed."
-    if report.judged_nothing:
-        yield "This run judged nothing."
-    if vanished := report.run.vanished:
-        yield f"In the baseline but gone from this run: {', '.join(map(name_of, vanished))}."
+    yield from problems(report)
+    if excused := sorted({*report.run.left_out} - {*report.run.newly_left_out}):
+        yield f"Left out by the project's configuration, as accepted: {_names(excused)}."
+    if tipped := [claim for claim in report.claims if claim.tipped_from]:
+        turns = (f"{name_of(c.key)} from {c.tipped_from} to {c.verdict}" for c in tipped)
+        yield f"Tipped, with every number within its tolerance: {', '.join(turns)}."
     changed = sum(bool(claim.changes) for claim in report.claims)
     known = sum(claim.known for claim in report.claims)
     if report.run.baseline or changed or known:
         name = report.run.baseline or "for some of the claims"
         yield f"Baseline {name}: {changed} changed, {known} known to fail."
+
+
+def problems(report: Report) -> Iterator[str]:
+    """What fails the run, whatever the verdicts are."""
+    run, remedy = report.run, "If that is meant, read `pytest-claims diff` and accept this report."
+    yield from (f"This run broke. {problem}" for problem in run.broken)
+    if report.judged_nothing:
+        yield "This run judged nothing."
+    yield from (
+        f"Other evidence, so nothing is compared. {fact} {remedy}" for fact in run.other_evidence
+    )
+    if run.vanished:
+        yield f"In the baseline but gone from this run: {_names(run.vanished)}."
+    if run.newly_left_out:
+        yield (
+            "In the baseline, but left out by a skipped module or by the project's configuration, "
+            f"such as `addopts`: {_names(run.newly_left_out)}. {remedy}"
+        )
+
+
+def unreached(claim: Claim) -> str:
+    """Why a failure that cut its claim short cannot be a known one, and what to do."""
+    return (
+        f"A failed assertion kept `{claim.unreached[0]}` from running, so as a known failure it "
+        "would hide a new one. Make it an `expect.effect` or a subtest, or move it to the end."
+    )
+
+
+def _names(keys: Sequence[tuple[str, str]]) -> str:
+    more = f", and {len(keys) - _MOST_NAMED:,} more" if len(keys) > _MOST_NAMED else ""
+    return ", ".join(map(name_of, keys[:_MOST_NAMED])) + more
 
 
 def name_of(key: tuple[str, str]) -> str:

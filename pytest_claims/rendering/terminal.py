@@ -21,7 +21,8 @@ def summarise(report: Report, reporter: pytest.TerminalReporter) -> None:
     reporter.section("claims")
     if not report.run.falsify:  # there, a verdict says nothing about the source
         view = Overview.of(report)
-        shown = {f for study in report.studies for f in _study(reporter, study, view)}
+        apart = set(view.headlines), set(view.setbacks)
+        shown = {f for study in report.studies for f in _study(reporter, study, view, *apart)}
         for name, counts in view.tallies():
             number, kind = name.split()
             _write(reporter, f"{kind} ({number}): {counts}", bold=True)
@@ -47,7 +48,13 @@ def list_claims(claims: Iterable[list[Claim]], screen: pytest.TerminalReporter) 
             _write(screen, f"error: {problem}", 4, red=True)
 
 
-def _study(screen: pytest.TerminalReporter, study: Study, view: Overview) -> list[Finding]:
+def _study(
+    screen: pytest.TerminalReporter,
+    study: Study,
+    view: Overview,
+    headlines: set[Finding],
+    setbacks: set[Finding],
+) -> list[Finding]:
     """Write a study's headlines, or all of a small study, and return what was written in full."""
     tested, is_verbose = view.tested[study.id], screen.verbosity > 0
     found = tested + view.audits[study.id] * is_verbose
@@ -58,14 +65,14 @@ def _study(screen: pytest.TerminalReporter, study: Study, view: Overview) -> lis
     _write(screen, study.evidence.limits if study.evidence else "", 2)
     shown = found
     if len(found) > _MOST_LISTED and not is_verbose:
-        shown = [f for f in view.headlines if f.first.study == study.id]
+        shown = [finding for finding in found if finding in headlines]
     in_full = set(shown)
     for finding in shown:
         _row(screen, finding, in_full)
 
-    briefly, elsewhere = defaultdict(list), in_full | set(view.setbacks)
+    briefly = defaultdict(list)
     for finding in found:
-        if finding not in elsewhere and finding.label != "pass":
+        if finding not in in_full and finding not in setbacks and finding.label != "pass":
             is_asked = any(result.asked for result in finding.results)
             group = finding.label + (f", {finding.scope}" if finding.scope else "")
             counts = f" ({finding.standing})" if finding.label == findings.MIXED else ""

@@ -1,0 +1,1 @@
+"""Which assertions a claim ran, and which of them failed."""

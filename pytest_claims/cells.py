@@ -1,0 +1,93 @@
+"""From the rows that a claim passes to `expect.table` to the cells that the record holds."""
+
+import re
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any, cast
+
+from pytest_claims.measurement import Interval, Measurement, Permutations, finite, unpack
+from pytest_claims.plain import frame_rows, label, plain
+from pytest_claims.record import Cell, Table, Unit
+
+Content = Measurement | tuple[float, float] | str | None
+Row = Mapping[str, Content]
+
+_UNIT_IN_NAME = re.compile(r"(.*?)(?: \[(%|pp|×)\])?", re.DOTALL)
+_NAMES_A_PLACE = re.compile(r"\b(head|neuron|edge|position)\b", re.IGNORECASE)
+
+
+def add_rows(table: Table, given: Iterable[Row] | Any) -> None:
+    """Add mappings, or the rows of a data frame. If one of them is refused, none is added."""
+    __tracebackhide__ = True
+    of_frame = frame_rows(given)
+    rows: list[Any] = list(given if of_frame is None else of_frame)
+    if others := [row for row in rows if not hasattr(row, "items")]:
+        raise TypeError(
+            f"a row of {table.title!r} is a {type(others[0]).__name__}. Pass a data frame, or a "
+            "list with a mapping from column to value for each row."
+        )
+    labelled = {
+        heading
+        for row in rows
+        for heading, content in row.items()
+        if _is_tuple(content) and not _is_range(content, label(heading))
+    }
+    units: dict[str, Unit] = {}
+    cells: list[dict[str, Cell]] = []
+    for row in filter(len, rows):
+        cells.append({})
+        for heading, content in row.items():
+            name, unit = split_unit(heading)
+            if name in cells[-1]:
+                raise ValueError(f"two columns of {table.title!r} are named {name!r}: rename one")
+            is_label = heading in labelled and _is_tuple(content)
+            units[name] = unit
+            cells[-1][name] = label(content) if is_label else _cell(content, name)
+    table.units.update(units)
+    table.rows.extend(cells)
+
+
+def split_unit(heading: object) -> tuple[str, Unit]:
+    """A column's name and its unit, from a heading such as "Recall [%]"."""
+    name, unit = cast(re.Match[str], _UNIT_IN_NAME.fullmatch(label(heading))).groups("")
+    return name, cast(Unit, unit)
+
+
+def _is_tuple(content: object) -> bool:
+    return isinstance(content, tuple) and not isinstance(content, Interval | Permutations)
+
+
+def _is_range(content: tuple[Any, ...], heading: str) -> bool:
+    """Whether a tuple is (low, high), and not a label such as (layer, head)."""
+    if len(content) != 2 or not all(isinstance(end, Real | None) for end in content):
+        return False
+    if all(isinstance(end, Integral) for end in content):
+        return content[0] <= content[1] and not _NAMES_A_PLACE.search(heading)
+    return True
+
+
+def _cell(content: Any, column: str) -> Cell:
+    __tracebackhide__ = True
+    if _is_tuple(content):
+        return None, finite(content[0]), finite(content[1])
+    if isinstance(content, Interval | Permutations):
+        value, ends = unpack(content)
+        if ends is None or finite(value) is None:
+            return finite(value)
+        return value, finite(ends[0]), finite(ends[1])
+    if hasattr(content, "__float__") and not isinstance(content, str) and _is_single(content):
+        return finite(float(content))
+    if (found := plain(content)) is None or isinstance(found, str):
+        return found
+    raise TypeError(
+        f"the column {column!r} holds a {type(content).__name__}. A cell is text, a number, an "
+        "interval or a tuple. For more, add a row for each, or use `expect.record`."
+    )
+
+
+def _is_single(content: Any) -> bool:
+    try:
+        float(content)
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        return False
+    return True
