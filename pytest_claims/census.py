@@ -53,8 +53,9 @@ class Request:
         )
         self.paths = [self._resolved(config, arg.partition("::")[0]) for arg in config.args]
         self.names_tests = bool(typed.get("lf")) or any("::" in arg for arg in config.args)
-        self.names_paths = bool(set(config.args) & set(map(str, words))) or (
-            config.invocation_params.dir.resolve() != self.root
+        # As against those that `addopts` or `testpaths` give.
+        self.names_paths = config.args_source == config.ArgsSource.INVOCATION_DIR or bool(
+            set(config.args) & set(map(str, words))
         )
         self._ignored = [self._resolved(config, arg) for arg in typed.get("ignore") or ()]
         self._globs = [str(typed_path(config, glob)) for glob in typed.get("ignore_glob") or ()]

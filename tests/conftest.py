@@ -12,6 +12,7 @@ from huggingface_hub import constants
 from hypothesis import settings
 
 from pytest_claims import Journal
+from pytest_claims.accepting import accept_into
 from pytest_claims.fixtures.cache import Cache
 from pytest_claims.settings import Settings, using
 
@@ -49,6 +50,22 @@ class Project:
         return self.pytester.run(
             sys.executable, "-c", "from pytest_claims.cli import main; main()", *args
         )
+
+    def accept(self, report="reports/latest", baseline="base"):
+        """What the command prints."""
+        return "\n".join(accept_into(self.path / report, self.path / baseline))
+
+    def record(self, *args):
+        """Run, and make the report the baseline that `guard` uses."""
+        self.run(*args)
+        self.accept()
+
+    def guard(self, *args):
+        return self.run("--claims-baseline=base", *args)
+
+    @property
+    def verdicts(self):
+        return {claim["id"]: claim["verdict"] for claim in self.report["claims"]}
 
     @property
     def report(self):

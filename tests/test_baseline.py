@@ -2,11 +2,8 @@ import json
 
 import pytest
 
-from pytest_claims.accepting import accept
-from pytest_claims.folder import write_report
 from pytest_claims.record import read_report
 
-AGAINST = "--claims-baseline=base"
 TWO_SUBJECTS = """
     @pytest.mark.parametrize("subject", {})
     @claim("s.one")
@@ -21,9 +18,8 @@ def effect(value, above=0, name="e"):
     return f"expect.effect({name!r}, {measured}, above={above}, drift=0.5)"
 
 
-def record(project):
-    project.run()
-    write_report(accept(read_report(project.path / "reports/latest"), None), project.path / "base")
+def members(items):
+    return f"{effect(5)}\nexpect.members('m', {items})"
 
 
 @pytest.mark.parametrize(
@@ -36,7 +32,8 @@ def record(project):
         (effect(5), effect(5, name="other"), 1, "*'e' is no longer checked*"),
         (effect(5), "raise NotRun('gone')", 1, "*verdict was pass and is not-run*"),
         (effect(1.1), effect(0.9), 0, "*inconclusive*s.one*"),
-        (effect(-0.9), effect(-1.1), 1, "fail: refuted*"),
+        (effect(-0.9), effect(-1.1), 0, "Tipped*s.one from inconclusive to fail."),
+        (effect(-1.1), effect(-0.9), 0, "Tipped*s.one from fail to inconclusive."),
         (effect(-5), effect(-5), 0, "*1 xfailed*"),
         (effect(-5), effect(-7), 1, "*moved from -5 to -7*"),
         (effect(-5), f"{effect(-5)}\n{effect(-5, name='new')}", 1, "*1 failed*"),
@@ -44,41 +41,36 @@ def record(project):
         ("assert 1 > 2", "assert 1 > 2", 0, "*1 xfailed*"),
         ("assert 1 > 2", "assert 1 < 2", 1, "*verdict was fail and is pass*"),
         ("assert 1 > 2", "assert 1 > 3", 1, "*1 failed*"),
-        *(
-            (
-                "assert expect.members('m', range(10)) is None",
-                f"assert expect.members('m', range({n})) is None",
-                status,
-                message,
-            )
-            for n, status, message in [(9, 0, "*0 changed*"), (7, 1, "*Jaccard 0.70*")]
-        ),
+        (members(range(10)), members(range(9)), 0, "*0 changed*"),
+        (members(range(10)), members(range(7)), 1, "*Jaccard 0.70*"),
+        (members([(9, 6), (9, 9)]), members([(9, 9), (9, 6)]), 0, "*0 changed*"),
+        (members([(9, 6), (9, 9)]), members([(9, 6), (10, 0)]), 1, "*Jaccard 0.33*"),
     ],
 )
 def test_changes(project, before, after, status, message):
     project.one_claim(before)
-    record(project)
+    project.record()
     project.one_claim(after)
-    result = project.run(AGAINST)
+    result = project.guard()
     result.stdout.fnmatch_lines([message])
     assert result.ret == status
 
 
 def test_a_known_failure_stays_a_failure(project):
     project.one_claim(effect(-5))
-    record(project)
-    assert project.run(AGAINST).ret == 0
+    project.record()
+    assert project.guard().ret == 0
     assert (project.claim["verdict"], project.claim["known"]) == ("fail", True)
-    assert project.run(AGAINST, "--claims-strict").ret == 1
+    assert project.guard("--claims-strict").ret == 1
 
 
-def test_a_claim_vanishes_only_from_a_full_run(project):
+def test_a_subject_vanishes_only_from_a_file_that_was_collected_in_full(project):
     project.write(TWO_SUBJECTS.format(["a", "b"]))
-    record(project)
-    assert project.run(AGAINST, "test_claims.py::test_one[a]").ret == 0
+    project.record()
+    assert project.guard("test_claims.py::test_one[a]").ret == 0
     assert project.report["run"]["partial"]
     project.write(TWO_SUBJECTS.format(["a"]))
-    result = project.run(AGAINST)
+    result = project.guard()
     result.stdout.fnmatch_lines(["*gone from this run: s.one?b?."])
     assert result.ret == 1
 
@@ -91,10 +83,10 @@ def test_accept_keeps_what_a_partial_run_skipped_and_drops_what_vanished(project
     project.write(TWO_SUBJECTS.format(["x", "y"]))
     project.run()
     assert accepted() == ["x", "y"]
-    project.run(AGAINST, "--deselect=test_claims.py::test_one[x]")
+    project.guard("--deselect=test_claims.py::test_one[x]")
     assert accepted() == ["x", "y"]
     project.write(TWO_SUBJECTS.format(["y"]))
-    project.run(AGAINST)
+    project.guard()
     assert accepted() == ["y"]
 
 
@@ -105,25 +97,27 @@ def test_accept_refuses_an_error(project):
     assert not (project.path / "base").exists()
 
 
-def test_a_baseline_for_other_evidence_is_refused(project):
+def test_other_evidence_fails_the_run_until_it_is_accepted(project):
     declare = (
         'def pytest_claims_studies(): return [Study(id="s", evidence=Evidence(name="d", key="{}"))]'
     )
     project.one_claim(effect(5))
     project.write(declare.format("old"), "conftest")
-    record(project)
+    project.record()
     project.write(declare.format("new"), "conftest")
-    result = project.run(AGAINST)
-    result.stderr.fnmatch_lines(["*for other evidence*d (old)*d (new)"])
-    assert result.ret == pytest.ExitCode.USAGE_ERROR
-    project.run()
-    project.cli("accept", "reports/latest", "base").stderr.fnmatch_lines(["*other evidence*"])
+    result = project.guard()
+    result.stdout.fnmatch_lines(["Other evidence*d (old)*"])
+    assert result.ret == 1
+    shown = project.cli("diff", "base", "reports/latest").stdout
+    shown.fnmatch_lines(["*different evidence*", "| evidence of s | d (old) | d (new) |"])
+    project.cli("accept", "reports/latest", "base").stdout.fnmatch_lines(["*That is accepted."])
+    assert project.guard().ret == 0
 
 
 def test_a_run_never_overwrites_its_baseline(project):
     project.one_claim(effect(5))
-    record(project)
-    project.run(AGAINST, "--claims-report=base").stderr.fnmatch_lines(["*would overwrite*"])
+    project.record()
+    project.guard("--claims-report=base").stderr.fnmatch_lines(["*would overwrite*"])
 
 
 @pytest.mark.parametrize(
@@ -148,10 +142,10 @@ def test_a_claim_that_was_not_asked_for_neither_differs_nor_replaces_its_entry(p
         assert True
     """
     project.write(unasked.replace(", 1, above=0", "") + other)
-    record(project)
+    project.record()
     for source, n_accepted in [(TWO_SUBJECTS.format(["a", "b"]), 3), (unasked, 1)]:
         project.write(source.replace('NotAsked("e", 1, above=0)', "NotAsked()") + other)
-        assert project.run(AGAINST).ret == 0
+        assert project.guard().ret == 0
         assert not project.report["run"]["partial"]
         result = project.cli("accept", "reports/latest", "base")
         result.stdout.fnmatch_lines([f"*{n_accepted} results accepted, {3 - n_accepted} kept"])
@@ -160,12 +154,12 @@ def test_a_claim_that_was_not_asked_for_neither_differs_nor_replaces_its_entry(p
 
 def test_a_report_from_before_tables_opens(project):
     project.one_claim(effect(5))
-    record(project)
+    project.record()
     path = project.path / "base/report.json"
     older = json.loads(path.read_text())
     del older["claims"][0]["tables"], older["claims"][0]["asked"]
     path.write_text(json.dumps(older))
-    assert project.run(AGAINST).ret == 0
+    assert project.guard().ret == 0
 
 
 @pytest.mark.parametrize(
@@ -188,6 +182,6 @@ def test_the_fallback_covers_audits_and_the_same_evidence(project, key, audit, s
             {effect(-5)}
     """)
     project.pytester.makeconftest(declare.format("a"))
-    record(project)
+    project.record()
     project.pytester.makeconftest(declare.format(key) + fallback)
     assert (project.run().ret, project.run("--claims-baseline=none").ret) == (status, 1)

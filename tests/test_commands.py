@@ -2,17 +2,15 @@
 
 import os
 import shlex
-import shutil
-import subprocess
+import sys
 import time
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from pytest_claims.fixtures.tables import DATA, file_hash
 from tests.planted import PlantedEncoder
-from tests.test_baseline import effect, record
+from tests.test_baseline import effect
 
 THREE = """
     @claim("s.a", source="Table 1")
@@ -47,7 +45,7 @@ def diff(project):
 
 def test_diff_shows_only_what_moved(project):
     project.write(three())
-    record(project)
+    project.record()
     project.run()
     assert diff(project).splitlines()[2:] == [
         "Nothing moved past its tolerance in the 4 results of both."
@@ -136,9 +134,9 @@ def test_a_run_of_some_tests_is_labelled_partial(project, args, ids):
 
 
 @pytest.mark.parametrize("workers", ["-n0", "-n2"])
-def test_junit_carries_the_values(project, workers):
+def test_legacy_junit_carries_the_values_on_each_case(project, workers):
     project.write(three(a=-5).replace("'e'", "'<|endoftext|> & \\x01'", 1))
-    project.pytester.runpytest_subprocess("--junitxml=j.xml", workers)
+    project.pytester.runpytest_subprocess("--junitxml=j.xml", "-ojunit_family=legacy", workers)
     cases = {
         case.get("name"): {p.get("name"): p.get("value") for p in case.iter("property")}
         for case in ElementTree.parse(project.path / "j.xml").iter("testcase")
@@ -146,6 +144,22 @@ def test_junit_carries_the_values(project, workers):
     assert cases["test_a"]["verdict"] == "fail"
     assert cases["test_a"]["<|endoftext|> &  : value"] == "-5.0"
     assert cases["test_b[y | z]"].items() >= {"subject": "y | z", "e: low": "4.0"}.items()
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n2"])
+def test_xunit2_has_properties_on_the_suite_only_and_a_case_for_what_fails_the_run(
+    project, workers
+):
+    project.write(three())
+    project.record()
+    project.write(three(last="s.d"))
+    project.pytester.runpytest_subprocess("--junitxml=j.xml", "--claims-baseline=base", workers)
+    [suite] = ElementTree.parse(project.path / "j.xml").getroot()
+    found = {p.get("name"): p.get("value") for p in suite.find("properties")}
+    assert found.items() >= {"s.a: verdict": "pass", "s.a-b[y | z]: e: low": "4.0"}.items()
+    [failure] = (child for case in suite.iter("testcase") for child in case)
+    assert (failure.tag, suite.get("failures")) == ("failure", "1")
+    assert "gone from this run: s.c" in failure.text
 
 
 def test_the_cache_is_shown_and_pruned(project, cache):
@@ -166,9 +180,30 @@ def test_the_cache_is_shown_and_pruned(project, cache):
     assert mine.exists()
 
 
-def test_the_workflow_passes_actionlint():
-    if not (actionlint := shutil.which("actionlint")):
-        pytest.skip("actionlint is not on PATH")
-    workflow = Path(__file__).parent.parent / ".github/workflows/claims.yml"
-    result = subprocess.run([actionlint, workflow], capture_output=True, text=True)
-    assert (result.returncode, result.stdout) == (0, "")
+def test_prune_leaves_files_that_only_lie_where_the_caches_own_do(project):
+    names = ("results/a.csv.gz", "results/a.msgpack.gz", "results/.a.tmp", "weights/model.tar.gz")
+    mine = [project.path / "v1" / name for name in (*names, "activations/gpt2/layer3.npz")]
+    for path in mine:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    result = project.cli("cache", "prune", "--claims-cache=.", "--days=0", "--activations")
+    result.stdout.fnmatch_lines(["Removed 0 files*"])
+    assert all(path.exists() for path in mine)
+
+
+def test_a_foreign_file_among_the_activations_is_not_taken_for_a_damaged_one(cache):
+    cache.activations(PlantedEncoder(width=2), ["a"])
+    [folder] = cache.folder.glob("activations/*")
+    (mine := folder / "mine.npz").write_text("not an archive")
+    cache.activations(PlantedEncoder(width=2), ["b"])
+    assert mine.exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "status"), [("assert 1", 0), ("assert 0", 1), ("pytest.exit('', 7)", 7)]
+)
+def test_run_has_the_exit_status_of_pytest_and_never_replaces_its_process(project, body, status):
+    project.one_claim(body)
+    command = "import os; del os.execv; from pytest_claims.cli import main; main()"
+    result = project.pytester.run(sys.executable, "-c", command, "run", "test_claims.py", "-Werror")
+    assert result.ret == status

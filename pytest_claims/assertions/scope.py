@@ -67,13 +67,15 @@ class Scope:
         The places go outwards. None means that an assertion there is no check of the claim.
         """
         calls: list[Site] = []
-        for depth, (frame, offset) in enumerate(places):
+        is_call = False
+        for frame, offset in places:
             if self.is_users(frame):
                 if self._is_evidence(frame.f_code):
                     return None
-                is_comprehension = frame.f_code.co_name.endswith(("comp>", "genexpr>"))
-                if depth and not is_comprehension and (call := self.site_at(frame, offset)):
+                if is_call and (call := self.site_at(frame, offset)):
                     calls.insert(0, call)
+                # Since Python 3.12 a comprehension has no frame, and its caller makes no call.
+                is_call = not frame.f_code.co_name.endswith("comp>")
                 if frame.f_code in self._bodies:
                     return calls
             elif frame.f_globals.get("__name__") == "pytest_claims.fixtures.cache":

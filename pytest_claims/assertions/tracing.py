@@ -22,7 +22,8 @@ Route = tuple[Site, ...]  # the calls that lead from the claim's body to an asse
 def tracing(scope: Scope, held: Counter[Route]) -> Iterator[None]:
     """Count in `held` how often each assertion holds. A tracer such as coverage.py's goes on."""
     previous: Any = sys.gettrace()
-    asserts: dict[CodeType, bool] = {}
+    # By identity, since hashing a code object is slow. Holding it keeps its identity from reuse.
+    silent: dict[int, CodeType] = {}
 
     def has_assertions(frame: FrameType) -> bool:
         code = frame.f_code
@@ -34,9 +35,12 @@ def tracing(scope: Scope, held: Counter[Route]) -> Iterator[None]:
         if previous:
             other = previous(frame, event, arg)
             sys.settrace(on_call)  # a tracer written in C puts itself back when it is called
-        if (is_asserting := asserts.get(frame.f_code)) is None:
-            is_asserting = asserts[frame.f_code] = has_assertions(frame)
-        if not is_asserting or (calls := scope.calls_to(outwards(frame))) is None:
+        if id(frame.f_code) in silent:
+            return other
+        if not has_assertions(frame):
+            silent[id(frame.f_code)] = frame.f_code
+            return other
+        if (calls := scope.calls_to(outwards(frame))) is None:
             return other
         if frame.f_back and isinstance(caller := frame.f_back.f_trace, _FrameTracer):
             caller.entered_helper(frame.f_code.co_name)
