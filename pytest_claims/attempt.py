@@ -5,20 +5,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from traceback import walk_tb
 
 import pytest
+from msgspec.structs import replace
 
-from pytest_claims import privacy
+from pytest_claims import privacy, quoting
 from pytest_claims.assertions.failures import Failure, counterexample, failures
+from pytest_claims.assertions.reach import may_assert
 from pytest_claims.assertions.scope import Scope
 from pytest_claims.assertions.source import source_of
 from pytest_claims.assertions.tracing import Route, tracing
 from pytest_claims.declaration import faulty
 from pytest_claims.expect import EvidenceError, Expect, Inconclusive, NotAsked, NotRun
-from pytest_claims.record import Check, Claim
+from pytest_claims.record import Check, Claim, Outcome
 
-STOPS = (Inconclusive, NotRun, pytest.skip.Exception)
+_STOPS = (Inconclusive, NotRun, pytest.skip.Exception, pytest.xfail.Exception)
 
 
 @dataclass
@@ -28,14 +30,10 @@ class Raised:
     error: BaseException
     when: str
     failed: list[Failure]
-    n_held: Counter[Route]
+    n_held: list[int]  # how often each of those had held before, in this subtest if it is one
+    is_stop: bool  # whether the claim gave up on purpose
     traceback: str = ""
     subtest: str | None = None
-
-    @property
-    def is_stop(self) -> bool:
-        """Whether the claim gave up on purpose."""
-        return self.when != "teardown" and isinstance(self.error, STOPS)
 
     @property
     def is_crash(self) -> bool:
@@ -54,24 +52,31 @@ class Attempt:
         self.raised: list[Raised] = []
         self.is_running = False
         self._subtests = Counter[str]()
+        self._held_by_last_subtest = Counter[Route]()
+        self._n_subtests = Counter[Route]()  # in how many each assertion held
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Around the test's body. A report that is made meanwhile is that of a subtest."""
         self.is_running = True
         try:
-            with tracing(self.scope, self.held) if self.scope.may_assert() else nullcontext():
+            with tracing(self.scope, self.held) if may_assert(self.scope) else nullcontext():
                 yield
         finally:
             self.is_running = False
 
     def note(self, error: BaseException, when: str, traceback: str = "") -> None:
         failed = failures(self.scope, error) if when == "call" else []
-        n_held = Counter[Route]()
-        if failed:
-            wanted = {_names(failure.route) for failure in failed}
-            n_held.update({route: n for route, n in self.held.items() if _names(route) in wanted})
-        self.raised.append(Raised(error, when, failed, n_held, traceback))
+        held = self.held - self._held_by_last_subtest
+        # unittest's `expectedFailure` arrives as an xfail that none of the user's code has raised.
+        is_masked = (
+            isinstance(error, pytest.xfail.Exception)
+            and when == "call"
+            and not any(self.scope.is_users(frame) for frame, _ in walk_tb(error.__traceback__))
+        )
+        is_stop = when != "teardown" and isinstance(error, _STOPS) and not is_masked
+        n_held = [held[failure.route] for failure in failed]
+        self.raised.append(Raised(error, when, failed, n_held, is_stop, traceback))
 
     def end_subtest(self, message: str | None, values: dict[str, str]) -> None:
         """Name the subtest that has just ended. A float is left out, as it may be a measurement."""
@@ -79,6 +84,8 @@ class Attempt:
         words += [f"{name}={value}" for name, value in values.items() if not _is_float(value)]
         label = ", ".join(privacy.without_folders(self._as_label(word)) for word in words)
         self._subtests[label] += 1
+        self._n_subtests.update((self.held - self._held_by_last_subtest).keys())
+        self._held_by_last_subtest = self.held.copy()
         if self.raised and self.raised[-1].traceback and self.raised[-1].subtest is None:
             n = self._subtests[label]
             self.raised[-1].subtest = label if label and n == 1 else f"{label} #{n}".strip()
@@ -98,10 +105,12 @@ class Attempt:
             )
         if examples := "\n".join(filter(None, (counterexample(r.error) for r in self.raised))):
             examples = privacy.without_folders(examples)
-            claim.counterexample = privacy.without_quoted_text(examples, self._own_source())
+            claim.counterexample = quoting.without_quoted_text(examples, self._own_source())
 
         found = expect.judgement(*self._assertions())
-        claim.verdict, claim.checks = found.verdict, found.checks
+        names = privacy.distinct_names([check.name for check in found.checks], surely=True)
+        claim.checks = [replace(c, name=name) for c, name in zip(found.checks, names, strict=True)]
+        claim.verdict = found.verdict
         claim.reason, claim.settle = found.reason, found.settle
         if crash := next((raised for raised in self.raised if raised.is_crash), None):
             claim.verdict, claim.reason, claim.settle = "error", self._described(crash.error), ""
@@ -112,7 +121,7 @@ class Attempt:
                 "this claim checks nothing: no `assert` ran, and no `expect.effect` or `figure`"
             )
             faulty(claim, self.item, problem)
-        if claim.verdict == "fail":
+        if claim.verdict != "error":
             lost = (name for r in self.raised for failure in r.failed for name in failure.unreached)
             claim.unreached = list(dict.fromkeys(lost))
         return claim
@@ -127,28 +136,33 @@ class Attempt:
         if not (claim.verdict in ("fail", "differs") and is_decided):
             claim.settle = str(getattr(stop, "settle", ""))
             claim.verdict = "inconclusive" if isinstance(stop, Inconclusive) else "not-run"
-            reason = privacy.without_folders(str(stop))
-            claim.reason = privacy.without_quoted_text(reason, self._own_source())
+            claim.reason = quoting.shareable_message(stop, self._own_source(), self.scope.is_users)
             claim.asked = not isinstance(stop, NotAsked)
 
     def _assertions(self) -> list[Check]:
         """One check for each assertion that held, and one for each time that one failed."""
-        checks = {_names(route)[0]: _check(route) for route in self.held}
-        for raised in self.raised:
-            for failure in raised.failed:
-                # In a loop, the count tells a known failure from a new one at an earlier item.
-                n = sum(raised.n_held.values())
-                is_counted = n and raised.subtest is None and not self.scope.is_property
-                reason = f"after it had held {n} time{'s' * (n > 1)}" if is_counted else ""
-                where = "" if raised.subtest is None else f" (in the subtest {raised.subtest})"
-                check = _check(failure.route, where, outcome="fail", reason=reason)
-                checks[check.name] = check
+        failed = [
+            (failure.route, n_held, raised.subtest)
+            for raised in self.raised
+            for failure, n_held in zip(raised.failed, raised.n_held, strict=True)
+        ]
+        names = _names([*self.held, *(route for route, _, _ in failed)])
+        checks = {
+            names[route]: _check(names[route], route, "pass", self._n_subtests[route])
+            for route in self.held
+        }
+        for route, n_held, subtest in failed:
+            name = names[route] + ("" if subtest is None else f" (in the subtest {subtest})")
+            # Hypothesis tries as many examples as it likes.
+            checks[name] = _check(name, route, "fail", 0 if self.scope.is_property else n_held)
         return list(checks.values())
 
     def _described(self, error: BaseException) -> str:
         if self.declared.verdict == "error":
             return self.declared.reason or ""
-        message = privacy.shareable(error, self._own_source(), self.scope.is_users)
+        message = quoting.shareable_message(error, self._own_source(), self.scope.is_users)
+        if isinstance(error, pytest.xfail.Exception):
+            return "`expectedFailure` hides what failed. Remove it, and accept the failure instead."
         if isinstance(error, EvidenceError):
             return message
         entries = (
@@ -159,23 +173,25 @@ class Attempt:
         return f"{place}{type(error).__name__}: {message}"
 
     def _as_label(self, word: str) -> str:
-        return privacy.as_label(word, self._own_source)
+        return quoting.as_label(word, self._own_source)
 
     def _own_source(self) -> str:
-        return source_of(self.item.path).text
+        return source_of(self.item.path).typed
 
 
-def _names(route: Route) -> tuple[str, str]:
-    """An assertion's name, after the calls that lead to it, and the constants that they use."""
-    constants = dict.fromkeys(site.constants for site in route if site.constants)
-    return ": ".join(dict.fromkeys(site.name for site in route)), ", ".join(constants)
+def _names(routes: list[Route]) -> dict[Route, str]:
+    """Each assertion's name, after the calls that lead to it. Those that read alike are counted."""
+    names, seen = dict[Route, str](), Counter[str]()
+    for route in dict.fromkeys(routes):
+        name = ": ".join(dict.fromkeys(site.name for site in route))
+        seen[name] += 1
+        names[route] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+    return names
 
 
-def _check(route: Route, where: str = "", outcome: Any = "pass", reason: str = "") -> Check:
-    name, constants = _names(route)
-    return Check(
-        name=name + where, kind="assertion", expected=constants, outcome=outcome, reason=reason
-    )
+def _check(name: str, route: Route, outcome: Outcome, times: int) -> Check:
+    constants = ", ".join(dict.fromkeys(site.constants for site in route if site.constants))
+    return Check(name=name, kind="assertion", expected=constants, outcome=outcome, times=times)
 
 
 def _is_float(written: str) -> bool:

@@ -58,6 +58,8 @@ def changed_rules(old: Claim, new: Claim) -> Iterator[str]:
             yield f"{before.name!r} no longer counts"
         elif before.kind == "assertion" and _fate(before) != _fate(after):
             yield f"{before.name!r} {_fate(before)}, and now {_fate(after)}"
+        elif after.times < before.times:
+            yield f"{before.name!r} held in {before.times} subtests, and now in {after.times}"
 
 
 def comparable(old: Claim, new: Claim) -> Claim:
@@ -160,7 +162,9 @@ def _counts_only_now(old: Claim, new: Claim) -> bool:
 
 
 def _fate(check: Check) -> str:
-    return "held" if check.outcome == "pass" else f"failed {check.reason}".strip()
+    """In a loop, the count tells a known failure from a new one at an earlier item."""
+    after = f" after it had held {check.times} time{'s' * (check.times > 1)}" if check.times else ""
+    return "held" if check.outcome == "pass" else f"failed{after}"
 
 
 def _rule(check: Check) -> str:

@@ -13,7 +13,8 @@ Content = Measurement | tuple[float, float] | str | None
 Row = Mapping[str, Content]
 
 _UNIT_IN_NAME = re.compile(r"(.*?)(?: \[(%|pp|×)\])?", re.DOTALL)
-_NAMES_A_PLACE = re.compile(r"\b(head|neuron|edge|position)\b", re.IGNORECASE)
+_PAIR = re.compile(r"\(\d+, \d+\)")
+_NAMES_A_PLACE = re.compile(r"(?<![a-z])(heads?|neuron|edge|position)(?![a-z])", re.IGNORECASE)
 
 
 def add_rows(table: Table, given: Iterable[Row] | Any) -> None:
@@ -45,12 +46,30 @@ def add_rows(table: Table, given: Iterable[Row] | Any) -> None:
             cells[-1][name] = label(content) if is_label else _cell(content, name)
     table.units.update(units)
     table.rows.extend(cells)
+    for name in {name for row in cells for name, cell in row.items() if _is_pair(cell)}:
+        _read_alike(table, name)
 
 
 def split_unit(heading: object) -> tuple[str, Unit]:
     """A column's name and its unit, from a heading such as "Recall [%]"."""
     name, unit = cast(re.Match[str], _UNIT_IN_NAME.fullmatch(label(heading))).groups("")
     return name, cast(Unit, unit)
+
+
+def _is_pair(cell: Cell) -> bool:
+    return cell[0] is None if isinstance(cell, tuple) else bool(_PAIR.fullmatch(str(cell)))
+
+
+def _read_alike(table: Table, name: str) -> None:
+    """Once a column holds a label such as (9, 6), its rising pairs from other calls are too."""
+    if any(_PAIR.fullmatch(str(row.get(name))) for row in table.rows):
+        for row in table.rows:
+            if (
+                isinstance(cell := row.get(name), tuple)
+                and cell[0] is None
+                and None not in cell[1:]
+            ):
+                row[name] = f"({cell[1]:g}, {cell[2]:g})"
 
 
 def _is_tuple(content: object) -> bool:
@@ -61,9 +80,10 @@ def _is_range(content: tuple[Any, ...], heading: str) -> bool:
     """Whether a tuple is (low, high), and not a label such as (layer, head)."""
     if len(content) != 2 or not all(isinstance(end, Real | None) for end in content):
         return False
-    if all(isinstance(end, Integral) for end in content):
-        return content[0] <= content[1] and not _NAMES_A_PLACE.search(heading)
-    return True
+    is_a_place = all(isinstance(end, Integral) for end in content) and _NAMES_A_PLACE.search(
+        heading
+    )
+    return not (is_a_place or (None not in content and content[0] > content[1]))
 
 
 def _cell(content: Any, column: str) -> Cell:

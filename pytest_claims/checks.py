@@ -116,6 +116,8 @@ def _unjudged(
         # A permutation test shows no interval, but the spread of its shuffles is a fair scale.
         width = float(getattr(measured, "high", 0) - getattr(measured, "low", 0))
         drift = usual_drift(finite(value) or 0.0, width, region)
+    elif abs(value) <= 1:
+        require_fractions(f"drift= of {name!r}", [require_number("drift=", drift)], unit)
     elif not math.isfinite(value) and not math.isinf(drift):
         drift = 0.0  # it may have been given as a share of the value
     low, high = map(finite, ends or (None, None))

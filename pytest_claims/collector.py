@@ -74,7 +74,11 @@ class Collector:
             owner = twin if place_of(first) == place_of(item) else first
             if owner.nodeid != item.nodeid:
                 faulty(claim, item, f"the id {claim.id!r} is already used at {place_of(owner)}")
-            elif claim.verdict != "error" and (problem := references.problem(claim.id, marker)):
+            elif claim.verdict != "error" and (
+                problem := references.problem(
+                    claim.id, marker, takes_null="null" in item.fixturenames
+                )
+            ):
                 faulty(claim, item, problem)
             study = self.studies.of(claim)
             claim.command = command_for(item, claim, study)

@@ -3,13 +3,14 @@
 import inspect
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from pathlib import PurePath
 from typing import get_args
 
 import pytest
 
-from pytest_claims import privacy
+from pytest_claims import privacy, quoting
 from pytest_claims.assertions.source import source_of
 from pytest_claims.expect import NotAsked, NotRun
 from pytest_claims.files import is_installed
@@ -105,20 +106,29 @@ def name_subjects(items: Sequence[pytest.Function]) -> None:
     """
     claims = [i for i in items if hasattr(i, "callspec") and i.get_closest_marker("claim")]
     values = (value for item in claims for value in item.callspec.params.values())
-    strings = list(dict.fromkeys(text(value) for value in values if isinstance(value, str)))
-    labels = [privacy.as_label(word, lambda: source_of(claims[0].path).text) for word in strings]
+    strings = list(dict.fromkeys(text(v) for v in values if isinstance(v, str | PurePath)))
+
+    def typed() -> str:
+        return source_of(claims[0].path).typed
+
+    labels = [quoting.as_label(word, typed) for word in strings]
     shown = dict(zip(strings, privacy.distinct_names(labels), strict=True))
-    for item in claims:
-        item.stash[_SUBJECT] = _subject(item, shown)
+    subjects = privacy.distinct_names([_subject(item, shown, typed) for item in claims])
+    for item, subject in zip(claims, subjects, strict=True):
+        item.stash[_SUBJECT] = subject or None
 
 
-def _subject(item: pytest.Function, shown: Mapping[str, str]) -> str | None:
+def _subject(item: pytest.Function, shown: Mapping[str, str], typed: Callable[[], str]) -> str:
     falsifying = item.config.getoption("--claims-falsify")
     values = [v for name, v in item.callspec.params.items() if not (falsifying and name == "null")]
-    strings = [text(value) for value in values if isinstance(value, str)]
-    if len(strings) == len(values):  # pytest's own ids escape whatever is not ASCII
-        return ", ".join(shown[word] for word in strings) if values else None
+    if all(isinstance(value, str) for value in values):  # pytest's ids escape what is not ASCII
+        return ", ".join(shown[text(value)] for value in values)
     name = item.callspec.id
-    for word in (word for word in strings if shown[word] != word):
-        name = name.replace(word.encode("unicode_escape").decode(), shown[word])
-    return re.sub(r"^shuffle\d-|-shuffle\d", "", name) if falsifying else name
+    name = re.sub(r"^shuffle\d-|-shuffle\d", "", name) if falsifying else name
+    for word in (text(value) for value in values if isinstance(value, str | PurePath)):
+        if shown[word] != word:
+            name = name.replace(word.encode("unicode_escape").decode(), shown[word])
+    # An id may be made from a text too, by `ids=`.
+    parts = [part for part in name.split("-") if quoting.is_prose(part)]
+    is_typed = all(part.encode().decode("unicode_escape", "ignore") in typed() for part in parts)
+    return name if is_typed else quoting.hashed(name)

@@ -15,7 +15,7 @@ from pytest_claims.measurement import Measurement as Measurement
 from pytest_claims.measurement import finite
 from pytest_claims.plain import in_order, label, plain, text
 from pytest_claims.record import Check, Plot, PlotKind, Table, Tolerance, Unit
-from pytest_claims.refusals import require_drift, require_fractions, require_number
+from pytest_claims.refusals import require_drift, require_fractions, require_number, require_share
 from pytest_claims.verdicts import Judgement, Limit, judge
 
 
@@ -161,6 +161,7 @@ class Expect:
         )
         require_fractions(f"printed= of {name!r}", (first, last), unit)
         require_fractions(f"abs= of {name!r}", [abs or 0], unit)
+        require_share(f"rel= of {name!r}", rel or 0)
         if not (-math.inf < first <= last < math.inf and (rel or abs or 0) >= 0):
             raise ValueError(f"figure {name!r} needs a finite, rising range and a tolerance >= 0")
         if not isinstance(incomparable, str):
@@ -238,6 +239,7 @@ class Expect:
         """
         __tracebackhide__ = True
         share = require_drift("allow_drift", rel)
+        require_share("rel= of allow_drift", rel)
         allowed = None if share is None else require_drift("allow_drift", abs)
         for name in names or ("",):
             self.drift[cells.split_unit(name)[0]] = Tolerance(abs=allowed, rel=share or 0.0)

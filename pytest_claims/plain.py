@@ -8,6 +8,8 @@ from typing import Any
 
 import msgspec
 
+from pytest_claims.privacy import last_name
+
 _DEEPEST = 50
 _LARGEST_INTEGER = 2**63
 
@@ -19,8 +21,10 @@ def plain(value: Any, depth: int = 0) -> Any:
         raise ValueError(f"cannot record a value that holds itself, or is over {_DEEPEST} deep")
     if value is None or isinstance(value, bool):
         return value
-    if isinstance(value, str | PurePath):
+    if isinstance(value, str):
         return text(value)
+    if isinstance(value, PurePath):
+        return text(last_name(value) if value.is_absolute() else value.as_posix())
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, int):
@@ -63,8 +67,7 @@ def in_order(items: list[Any]) -> list[Any]:
 def frame_rows(frame: Any) -> list[dict[Any, Any]] | None:
     """The rows of a pandas or Polars data frame or an Arrow table. None for anything else."""
     if hasattr(frame, "itertuples"):
-        # An index of unnamed integers only numbers the rows.
-        if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        if _has_labels(frame):
             frame = frame.reset_index(allow_duplicates=True)
         names = [
             " ".join(map(label, name)).strip() if isinstance(name, tuple) else name
@@ -78,6 +81,11 @@ def frame_rows(frame: Any) -> list[dict[Any, Any]] | None:
     return method() if method else None
 
 
+def _has_labels(frame: Any) -> bool:
+    """Whether a pandas index does more than number the rows."""
+    return any(frame.index.names) or list(frame.index) != list(range(len(frame)))
+
+
 def _unwrapped(value: Any) -> Any:
     """One step from an array, a data frame, a dataclass or the like towards plain values."""
     __tracebackhide__ = True
@@ -85,12 +93,19 @@ def _unwrapped(value: Any) -> Any:
         return msgspec.structs.asdict(value)
     if (rows := frame_rows(value)) is not None:
         return rows
+    if hasattr(value, "to_frame") and hasattr(value, "index") and _has_labels(value):
+        return value.to_dict() if value.index.is_unique else value.to_frame()
     if hasattr(value, "tolist"):
         return value.tolist()
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
+    if type(value).__module__.startswith("pandas") and type(value).__name__ in (
+        "Interval",
+        "Period",
+    ):
+        return str(value)
     if hasattr(value, "isoformat"):
         return value.isoformat()
 

@@ -65,7 +65,8 @@ class Check(Struct, frozen=True, kw_only=True):
     A value has an interval, or the p-value of a permutation test, or neither. `reason` says why the
     outcome is inconclusive, undefined or incomparable, and `settle` what would decide it. `drift`
     is how far the value may move from a baseline's, and None means any distance. It also holds for
-    the ends of the interval.
+    the ends of the interval. `times` is how often an assertion held before it failed, or in how
+    many subtests it held.
     """
 
     name: str
@@ -84,6 +85,7 @@ class Check(Struct, frozen=True, kw_only=True):
     settle: str = ""
     decides: bool = True
     drift: float | None = 0.0
+    times: int = 0
 
     @property
     def refuted(self) -> bool:

@@ -15,6 +15,9 @@ from pytest_claims.files import is_installed, test_files
 
 NULLS = ("labels", "generators", "domains", "forms")
 
+_DECLARATION = r"""claim\(\s*(?:["']([^"']+)["']|\S)"""  # the id, or nothing if it is computed
+_WORDS = r"""(?<!null=)(?<!null = )["']([\w -]+)["']"""
+
 
 class References:
     """`ids` are those of the claims at hand. Others are looked for in the project's test files."""
@@ -24,7 +27,7 @@ class References:
     ) -> None:
         self.config, self.ids, self.whole = config, ids, whole
 
-    def problem(self, claim_id: str, marker: pytest.Mark) -> str | None:
+    def problem(self, claim_id: str, marker: pytest.Mark, *, takes_null: bool) -> str | None:
         target, null = marker.kwargs.get("control_of", ""), marker.kwargs.get("null", "labels")
         if not isinstance(target, str) or target == claim_id:
             return "control_of= takes the id of another claim"
@@ -32,7 +35,7 @@ class References:
             return f"control_of= names no claim: {target!r}{did_you_mean(target, self.ids)}"
         if not isinstance(null, str):
             return f"null= takes the name of what to shuffle, such as {', '.join(NULLS)}"
-        if null not in NULLS and not self._is_own_null(null):
+        if null not in NULLS and not (takes_null and self._is_own_null(null)):
             hint = did_you_mean(null, NULLS) or f". The usual ones are {', '.join(NULLS)}."
             return (
                 f"null={null!r} is unknown, and no code of yours looks for it in `null.kind`{hint}"
@@ -41,14 +44,17 @@ class References:
 
     def _may_be_elsewhere(self, claim_id: str) -> bool:
         """Whether a file that was not collected declares it, or computes its ids."""
-        declared = rf"""claim\(\s*(["']{re.escape(claim_id)}["']|[^"'\s])"""
-        return any(re.search(declared, text) for text in self._uncollected)
+        found = [re.findall(_DECLARATION, text) for text in self._uncollected]
+        declared = {name for names in found for name in names}
+        is_near = get_close_matches(claim_id, [*declared, *self.ids], cutoff=0.8)
+        return claim_id in declared or ("" in declared and not is_near)
 
     def _is_own_null(self, kind: str) -> bool:
-        named = rf"""(?<!null=)(?<!null = )["']{re.escape(kind)}["']"""
+        """Whether the user's code reads the kind, and names this one or none that is nearly it."""
         readers = [text for text in self._loaded if re.search(r"\bnull\w*\.kind\b", text)]
-        is_near = bool(get_close_matches(kind, NULLS, cutoff=0.75))
-        return bool(readers) and (not is_near or any(re.search(named, t) for t in self._loaded))
+        named = {word for text in readers for word in re.findall(_WORDS, text)}
+        is_near = get_close_matches(kind, [*NULLS, *named], cutoff=0.75)
+        return bool(readers) and (kind in named or not is_near)
 
     @cached_property
     def _uncollected(self) -> list[str]:

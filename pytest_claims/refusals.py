@@ -8,7 +8,7 @@ from pytest_claims.measurement import Interval, Permutations, unpack
 from pytest_claims.record import Unit
 
 # A share can pass 100%, as when a rival keeps 111% of the accuracy, but hardly by half.
-_LARGEST_FRACTION = 1.5
+_LARGEST = {"%": 1.5, "pp": 1.0}
 _INTERVALS = "pytest_claims.analysis.intervals"
 
 
@@ -34,7 +34,7 @@ def require_measurement(name: str, measured: Any, unit: Unit) -> None:
             f"the value of {name!r}, {value:g}, lies outside its own interval, {low:g} to "
             f"{high:g}. Pass the two ends on the value's scale, in the order value, low, high."
         )
-    is_far = low > _LARGEST_FRACTION or high < -_LARGEST_FRACTION
+    is_far = max(low, -high) > _LARGEST.get(unit, math.inf)
     if is_far and math.isfinite(value) and not isinstance(measured, Permutations):
         require_fractions(f"the value of {name!r}", [value], unit)
 
@@ -43,11 +43,18 @@ def require_fractions(what: str, numbers: Iterable[float], unit: Unit) -> None:
     """Refuse a percentage where a fraction belongs."""
     __tracebackhide__ = True
     for x in numbers:
-        if unit in ("%", "pp") and math.inf > abs(x) > (_LARGEST_FRACTION if unit == "%" else 1):
+        if math.inf > abs(x) > _LARGEST.get(unit, math.inf):
             raise ValueError(
                 f"{what} is {x:g}, which would read {100 * x:,g}{unit}. With unit={unit!r} pass "
                 f"fractions: {x / 100:g} for {x:g}{unit}. For a ratio, use unit='×'."
             )
+
+
+def require_share(what: str, share: float) -> None:
+    """Refuse a relative tolerance that is given in percent."""
+    __tracebackhide__ = True
+    if math.inf > share > _LARGEST["%"]:
+        raise ValueError(f"{what} is a fraction: pass {share / 100:g} for {share:g}%")
 
 
 def require_number(what: str, value: Any) -> float:

@@ -1,11 +1,13 @@
 """What an exception out of a claim means: a refutation, perhaps with its example, or a crash."""
 
+import ast
 import re
 from dataclasses import dataclass
 
 import pytest
 
 from pytest_claims.assertions.scope import Place, Scope, outwards
+from pytest_claims.assertions.syntax import opens_subtest
 from pytest_claims.assertions.tracing import Route
 
 _EXAMPLE = re.compile(r"(?:Falsifying|Failing)[a-z ]*: *(.*)", re.DOTALL)
@@ -20,28 +22,26 @@ class Failure:
 
 
 def failures(scope: Scope, error: BaseException) -> list[Failure]:
-    """The assertions that failed. None if it is a crash, as an assertion inside a library is."""
+    """The assertions that failed. None if it is a crash, as is one that guards the evidence."""
     if isinstance(error, BaseExceptionGroup):  # a property that fails in several ways
         found = [failures(scope, member) for member in error.exceptions]
         return [failure for some in found for failure in some] if all(found) else []
-    if not isinstance(error, AssertionError | pytest.fail.Exception) or not error.__traceback__:
+    is_failure = isinstance(error, AssertionError | pytest.fail.Exception)
+    if not is_failure or isinstance(error, pytest.xfail.Exception) or not error.__traceback__:
         return []
     places = _places(error)
     own = next((i for i, (frame, _) in enumerate(places) if scope.is_users(frame)), None)
     if own is None:
         return []
     frame, offset = places[own]
-    source, statement = scope.source(frame.f_code), scope.site_at(frame, offset)
-    site = source.sites_by_offset(frame.f_code).get(offset) if source.sites else None
-    if site is None and statement and statement.name.startswith("with "):  # `pytest.raises`
-        site = next(iter(source.sites_on(statement.node.lineno)), None)
-    is_call_of_assertion = site is not None and not site.name.startswith("assert ")
-    if not is_call_of_assertion and not all(_is_hidden(place) for place in places[:own]):
+    site = scope.source(frame.f_code).assertion_at(frame.f_code, offset)
+    is_called = site is not None and isinstance(site.node, ast.Call)
+    if not (is_called or all(map(_is_hidden, places[:own]))):
         return []
-    if (site := site or statement) is None:
+    site, calls = site or scope.site_at(frame, offset), scope.calls_to(places[own:])
+    if site is None or calls is None:
         return []
-    route = (*(scope.calls_to(places[own:]) or ()), site)
-    return [Failure(route, _unreached(scope, places[own:]))]
+    return [Failure((*calls, site), _unreached(scope, places[own:]))]
 
 
 def counterexample(error: BaseException) -> str:
@@ -72,11 +72,11 @@ def _is_hidden(place: Place) -> bool:
 def _unreached(scope: Scope, places: list[Place]) -> list[str]:
     found: list[str] = []
     for frame, offset in places:
-        if frame.f_code.co_name == "pytest_runtest_call":
-            break
         if scope.is_users(frame) and (site := scope.site_at(frame, offset)):
             source = scope.source(frame.f_code)
-            found += source.checks_after(site.node, scope.helpers)
-            if source.is_in_subtest(site.node):
+            found += source.checks_after(site.node)
+            if any(map(opens_subtest, source.ancestors(site.node))):
                 break
+        if frame.f_code in scope.bodies:
+            break
     return found

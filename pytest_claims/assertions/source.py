@@ -1,45 +1,42 @@
-"""Where a file's assertions stand, and what to call each one, whatever its layout and comments."""
+"""Where a file's assertions stand, and which of them an instruction belongs to."""
 
 import ast
 import dis
 import linecache
 import re
 import tokenize
-import zlib
 from collections import defaultdict
-from collections.abc import Container, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 from types import CodeType
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+from pytest_claims.assertions import syntax
+from pytest_claims.assertions.constants import Constants
+from pytest_claims.assertions.syntax import Function
+
 Located = ast.stmt | ast.expr
 
-_ASSERTING_CALL = re.compile(r"assert(_|[A-Z])\w*|raises|warns")
-_REMEMBERING = re.compile(r"cache|memo|fixture", re.IGNORECASE)
-_LONGEST_NAME = 160
 # The compiler gives these the place of whichever statement precedes them.
 _STRAY_OPCODES = ("JUMP", "RETURN", "RERAISE", "POP", "END")
+_HAVE_FRAMES = (ast.Lambda, ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Site:
-    """An `assert`, or a call such as `assertEqual`, `assert_allclose` or `pytest.raises`.
+    """An assertion, or a call that leads to one. `constants` are such as "FLOOR = 0.9"."""
 
-    `constants` are the values of the named numbers in it, such as "FLOOR = 0.9".
-    """
-
-    node: ast.Assert | ast.Call
-    name: str
-    constants: str
+    node: Located
+    name: str = field(compare=False)
+    constants: str = field(compare=False)
 
 
 class Source:
-    """One Python file, parsed."""
+    """One Python file, parsed when it is first asked."""
 
     def __init__(self, text: str) -> None:
-        self.text, self._lines = text, text.split("\n")
+        self.text = text
         self._offsets: dict[CodeType, dict[int, Site | None]] = {}
 
     @cached_property
@@ -50,21 +47,39 @@ class Source:
             return ast.parse("")
 
     @cached_property
+    def typed(self) -> str:
+        """All that its author typed: the text, and its strings as Python joins and reads them."""
+        values = (node.value for node in ast.walk(self.tree) if isinstance(node, ast.Constant))
+        return "\n".join([self.text, *(value for value in values if isinstance(value, str))])
+
+    @cached_property
     def sites(self) -> list[Site]:
-        if not re.search("assert|raises|warns", self.text):
+        if not re.search(r"[aA]ssert|raises|warns|fail\(", self.text):
             return []
-        found = (node for node in ast.walk(self.tree) if _is_assertion(node))
         return [
-            Site(node, _name(node), self._constants(node))
-            for node in found
-            if isinstance(node, ast.Assert | ast.Call)
-            and not any(map(_is_assertion, self.ancestors(node)))
+            self.site_of(node)
+            for node in ast.walk(self.tree)
+            if isinstance(node, Located)
+            and syntax.is_assertion(node)
+            and not syntax.is_idle(node, self._parents[node])
+            and not any(map(syntax.is_assertion, self.ancestors(node)))
         ]
 
     @cached_property
-    def asserting(self) -> set[Function]:
+    def asserting(self) -> set[Function | ast.Lambda]:
         """The functions in whose own body an assertion stands."""
-        return {function for site in self.sites if (function := self._enclosing(site.node))}
+        found = set[Function | ast.Lambda]()
+        for site in self.sites:
+            around = [n for n in self.ancestors(site.node) if isinstance(n, Function | ast.Lambda)]
+            found.update(around[:1])
+        return found
+
+    @cached_property
+    def crowded_lines(self) -> set[int]:
+        """Those on which an assertion follows other code, and so may not run when the line does."""
+        lines = self.text.split("\n")
+        starts = ((site.node.lineno, site.node.col_offset) for site in self.sites)
+        return {line for line, column in starts if lines[line - 1].encode()[:column].strip()}
 
     def function_of(self, code: CodeType) -> Function | None:
         return self._functions.get((code.co_name, code.co_firstlineno))
@@ -74,98 +89,66 @@ class Source:
         if code not in self._offsets:
             found = self._offsets[code] = {}
             for step in dis.get_instructions(code):
-                is_none = step.opname == "LOAD_CONST" and step.argval is None
-                if (at := step.positions) is None or at.lineno is None:
+                if step.positions is None or step.positions.lineno is None:
                     continue
-                near = self._sites_by_line.get(at.lineno, ())
-                site = next((s for s in near if _covers(s.node, at)), None)
+                site = self._site_at(code, step.positions)
+                is_none = step.opname == "LOAD_CONST" and step.argval is None
                 if site is None or not (is_none or step.opname.startswith(_STRAY_OPCODES)):
                     found[step.offset] = site
         return self._offsets[code]
 
-    def sites_on(self, line: int) -> list[Site]:
-        return self._sites_by_line.get(line, [])
-
-    @cached_property
-    def crowded_lines(self) -> set[int]:
-        """Those on which an assertion follows other code, and so may not run when the line does."""
-        starts = ((site.node.lineno, site.node.col_offset) for site in self.sites)
-        return {line for line, column in starts if self._lines[line - 1].encode()[:column].strip()}
+    def assertion_at(self, code: CodeType, offset: int) -> Site | None:
+        """The assertion that failed if this instruction raised. `pytest.raises` does so on exit."""
+        at, node = _position(code, offset), self.node_at(code, offset)
+        opened = [item.context_expr for item in node.items] if isinstance(node, ast.With) else []
+        return self._site_at(code, at) or next((s for s in self.sites if s.node in opened), None)
 
     def node_at(self, code: CodeType, offset: int) -> Located | None:
         """The call that an instruction makes, or else the statement that it is part of."""
-        at = dis.Positions(*list(code.co_positions())[offset // 2])
+        at = _position(code, offset)
         around = [node for node in self._by_line.get(at.lineno or 0, ()) if _covers(node, at)]
         ends = (at.end_lineno, at.end_col_offset)
-        calls = (n for n in around if isinstance(n, ast.Call))
+        calls = (node for node in around if isinstance(node, ast.Call))
         made = [call for call in calls if (call.end_lineno, call.end_col_offset) == ends]
         statements = [node for node in around if isinstance(node, ast.stmt)]
         return made[-1] if made else statements[-1] if statements else None
 
     def site_of(self, node: Located) -> Site:
         """Any statement or call, named as an assertion is."""
-        return Site(node, _name(node), self._constants(node))  # type: ignore[arg-type]
+        deciding = syntax.without_message(node)
+        is_block = hasattr(deciding, "body")
+        return Site(
+            node, syntax.name_of(node), "" if is_block else self._constants.within(deciding)
+        )
 
-    def checks_after(self, node: Located, helpers: Container[str]) -> Iterator[str]:
-        """The checks that an exception in `node` keeps from running, up to the end of a subtest."""
+    def checks_after(self, node: ast.AST) -> Iterator[str]:
+        """What may be checks, and does not run if `node` raises. A subtest's end is the end."""
         for parent in self.ancestors(node):
-            for _, block in ast.iter_fields(parent):
+            for name, block in ast.iter_fields(parent):
                 if isinstance(node, ast.stmt) and isinstance(block, list) and node in block:
-                    for later in block[block.index(node) + 1 :]:
-                        found = (n for n in ast.walk(later) if _is_check(n, helpers))
-                        yield from map(_name, list(found)[:1])
-            if isinstance(parent, Function) or _opens_subtest(parent):
+                    later = block[block.index(node) + 1 :]
+                    later += parent.orelse if isinstance(parent, ast.Try) and name == "body" else []
+                    yield from map(syntax.name_of, filter(syntax.may_check, later))
+            if isinstance(parent, Function) or syntax.opens_subtest(parent):
                 return
-            node = parent  # type: ignore[assignment]
-
-    def is_in_subtest(self, node: ast.AST) -> bool:
-        return any(map(_opens_subtest, self.ancestors(node)))
+            node = parent
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self._parents:
             yield (node := self._parents[node])
 
-    def _enclosing(self, node: ast.AST) -> Function | None:
-        return next((n for n in self.ancestors(node) if isinstance(n, Function)), None)
-
-    def _constants(self, node: ast.AST) -> str:
-        """A threshold may be loosened where it is defined. What faces a literal is no threshold."""
-        inside = list(ast.walk(node.test if isinstance(node, ast.Assert) else node))
-        measured = {
-            side
-            for compare in inside
-            if isinstance(compare, ast.Compare)
-            for side in (compare.left, *compare.comparators)
-            if any(map(_is_literal, (compare.left, *compare.comparators)))
-        }
-        scopes = [n for n in self.ancestors(node) if isinstance(n, Function | ast.Module)]
-        found = {}
-        for name in (n.id for n in inside if isinstance(n, ast.Name) and n not in measured):
-            bound = next(filter(None, (self._bindings.get((s, name)) for s in scopes)), [])
-            if len(bound) == 1 and bound[0] and _is_literal(bound[0]):
-                found[name] = f"{name} = {ast.unparse(bound[0])}"
-        return ", ".join(found[name] for name in sorted(found))
+    def _site_at(self, code: CodeType, at: dis.Positions) -> Site | None:
+        """A generator or lambda within an assertion has a frame of its own, and asserts nothing."""
+        for site in self._sites_by_line.get(at.lineno or 0, ()):
+            if _covers(site.node, at):
+                inner = (node for node in ast.walk(site.node) if isinstance(node, _HAVE_FRAMES))
+                is_inner = code.co_name.startswith("<") and any(_covers(n, at) for n in inner)
+                return None if is_inner else site
+        return None
 
     @cached_property
-    def _bindings(self) -> dict[tuple[ast.AST, str], list[ast.expr | None]]:
-        """What is assigned to each name of each scope, or is its default. None is unknown."""
-        found = defaultdict[tuple[ast.AST, str], list[ast.expr | None]](list)
-        for node, parent in self._parents.items():
-            value = None
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-                name = node.id
-                value = parent.value if isinstance(parent, ast.Assign | ast.AnnAssign) else None
-            elif isinstance(node, ast.arg) and isinstance(parent, ast.arguments):
-                names = [*reversed([*parent.posonlyargs, *parent.args])]
-                defaults = [
-                    *zip(names, reversed(parent.defaults), strict=False),
-                    *zip(parent.kwonlyargs, parent.kw_defaults, strict=True),
-                ]
-                name, value = node.arg, dict(defaults).get(node)
-            else:
-                continue
-            found[self._enclosing(node) or self.tree, name].append(value)
-        return found
+    def _constants(self) -> Constants:
+        return Constants(self._parents)
 
     @cached_property
     def _parents(self) -> dict[ast.AST, ast.AST]:
@@ -207,72 +190,14 @@ def source_of(file: str | Path) -> Source:
         return Source("".join(linecache.getlines(str(file))))
 
 
-def is_remembered(function: Function) -> bool:
-    """Whether it is a fixture or is cached, so that its body runs for some claims only."""
-    return any(
-        _REMEMBERING.search(ast.unparse(d).partition("(")[0]) for d in function.decorator_list
-    )
-
-
-def gives_a_value(function: Function) -> bool:
-    """Whether it sets an object up, or returns or yields more than an assertion's result."""
-    waiting: list[ast.AST] = list(function.body)
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, ast.Return | ast.Yield | ast.YieldFrom) and node.value:
-            if ast.unparse(node.value) != "None" and not _is_assertion(node.value):
-                return True
-        elif not isinstance(node, Function):
-            waiting += ast.iter_child_nodes(node)
-    return function.name in ("__init__", "__post_init__")
-
-
 @lru_cache(maxsize=512)
 def _read(file: str, *_version: int) -> Source:
     with tokenize.open(file) as opened:
         return Source(opened.read())
 
 
-def _called(node: ast.AST) -> str:
-    if not isinstance(node, ast.Call):
-        return ""
-    return str(getattr(node.func, "attr", None) or getattr(node.func, "id", ""))
-
-
-def _is_assertion(node: ast.AST) -> bool:
-    return isinstance(node, ast.Assert) or bool(_ASSERTING_CALL.fullmatch(_called(node)))
-
-
-def _is_check(node: ast.AST, helpers: Container[str]) -> bool:
-    if not isinstance(node, ast.Call):
-        return isinstance(node, ast.Assert)
-    uses_expect = any(getattr(part, "id", "") == "expect" for part in ast.walk(node))
-    is_remark = _called(node) in ("note", "scope", "plot")
-    return _is_assertion(node) or _called(node) in helpers or (uses_expect and not is_remark)
-
-
-def _opens_subtest(node: ast.AST) -> bool:
-    items = node.items if isinstance(node, ast.With) else []
-    return any(_called(item.context_expr) in ("test", "subTest") for item in items)
-
-
-def _is_literal(node: ast.expr) -> bool:
-    """Whether it is a number as typed."""
-    node = node.operand if isinstance(node, ast.UnaryOp) else node
-    return isinstance(node, ast.Constant) and isinstance(node.value, int | float)
-
-
-def _name(node: ast.AST) -> str:
-    """Its code without any message. A long one ends in a hash of what is cut off."""
-    if isinstance(node, ast.Assert):
-        node = ast.Assert(node.test)
-    elif isinstance(node, ast.Call):
-        kept = [word for word in node.keywords if word.arg not in ("msg", "err_msg")]
-        node = ast.Call(node.func, node.args, kept)
-    code = ast.unparse(node).partition("\n")[0]
-    if len(code) <= _LONGEST_NAME:
-        return code
-    return f"{code[:_LONGEST_NAME]}… ({zlib.crc32(code.encode(errors='replace')):08x})"
+def _position(code: CodeType, offset: int) -> dis.Positions:
+    return dis.Positions(*list(code.co_positions())[offset // 2])
 
 
 def _lines_of(node: Located) -> range:

@@ -37,13 +37,14 @@ def tracing(scope: Scope, held: Counter[Route]) -> Iterator[None]:
             sys.settrace(on_call)  # a tracer written in C puts itself back when it is called
         if id(frame.f_code) in silent:
             return other
-        if not has_assertions(frame):
+        if frame.f_code.co_name.startswith("assert") and scope.is_users(frame):
+            if frame.f_back and isinstance(caller := frame.f_back.f_trace, _FrameTracer):
+                caller.entered_helper(frame.f_code.co_name)
+        elif not has_assertions(frame):
             silent[id(frame.f_code)] = frame.f_code
             return other
         if (calls := scope.calls_to(outwards(frame))) is None:
             return other
-        if frame.f_back and isinstance(caller := frame.f_back.f_trace, _FrameTracer):
-            caller.entered_helper(frame.f_code.co_name)
         return _FrameTracer(scope.source(frame.f_code), frame.f_code, tuple(calls), held, other)
 
     # Python 3.12 reports single instructions only if some frame has asked for them before.

@@ -91,7 +91,14 @@ def _plots(finding: Finding) -> list[tuple[str, list["Image"]]]:
         return []
     from pytest_claims.rendering import plots  # matplotlib takes longer to import than many a run
 
-    return [(caption, plots.draw(plot, tables[plot.table])) for caption, plot in merged.items()]
+    drawn = []
+    for caption, plot in merged.items():
+        try:
+            if images := plots.draw(plot, tables[plot.table]):
+                drawn.append((caption, images))
+        except Exception as error:  # one claim's values must not cost the others their page
+            drawn.append((f"{caption} (This could not be drawn: {error})", []))
+    return drawn
 
 
 def _data_link(kind: str, content: bytes) -> str:

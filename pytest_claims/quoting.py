@@ -1,0 +1,106 @@
+"""Keeps a corpus's text out of the error messages and subjects that a report holds.
+
+Prose counts as data unless the claim's own file holds it, since then its author typed it.
+"""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from traceback import walk_tb
+from types import FrameType, FunctionType, ModuleType
+from typing import Any
+
+from pytest_claims.privacy import without_folders, without_user
+
+_QUOTED = re.compile(r"""(?<!\w)b?(['"])((?:\\.|(?!\1)[^\\])*)(\1|$)""", re.DOTALL)
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{12}")  # Thai, Japanese, Chinese
+_WORD = re.compile(r"(?<!\\)\w+|(?<=\\[nrt])\w+")
+_LONGEST_LABEL = 120
+_LONGEST_MESSAGE = 2_000
+_MOST_VALUES = 500_000
+_START = 16  # characters by which a text is found in a message
+
+
+def as_label(parameter: str, typed: Callable[[], str]) -> str:
+    """A parameter as a subject: itself, or a hash if it is data or is very long."""
+    if len(parameter) > _LONGEST_LABEL and "/" not in parameter[:1]:
+        return hashed(parameter)
+    return hashed(parameter) if is_prose(parameter) and parameter not in typed() else parameter
+
+
+def hashed(text: str) -> str:
+    return f"text {hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}"
+
+
+def is_prose(text: str) -> bool:
+    """Four words or more, or as much in a script without spaces."""
+    words = [word for word in text[:400].replace("\\n", " ").split() if _WORD.search(word)]
+    return len(words) >= 4 or bool(_UNSPACED.search(text[:400]))
+
+
+def without_quoted_text(message: str, typed: str) -> str:
+    """With "…" for each quoted run of prose, unless it starts as the author typed it."""
+
+    def cut(found: re.Match[str]) -> str:
+        is_data = is_prose(found[2]) and found[2][:_START] not in typed
+        return f"{found[1]}…{found[1]}" if is_data else found[0]
+
+    return _QUOTED.sub(cut, message)
+
+
+def shareable_message(
+    error: BaseException, typed: str, is_users: Callable[[FrameType], bool]
+) -> str:
+    """An exception's message without folders, the user's name, or the texts that it shows."""
+    try:
+        message = str(error)
+    except Exception:
+        return "its message cannot be shown"
+    whole, message = message, message[:_LONGEST_MESSAGE] + "…" * (len(message) > _LONGEST_MESSAGE)
+    frames = [frame for frame, _ in walk_tb(error.__traceback__) if is_users(frame)]
+    spaces = [space for frame in frames for space in (frame.f_locals, frame.f_globals)]
+    # A variable may hold the message itself.
+    values = [v for space in spaces for v in space.values() if not (type(v) is str and v == whole)]
+    for text in _texts(values):
+        if (start := text.lstrip()[:_START]) in message and is_prose(text) and start not in typed:
+            message = _without(text, start, message)
+    return without_user(without_quoted_text(without_folders(message), typed))
+
+
+def _without(text: str, start: str, message: str) -> str:
+    """Cut from each place where the text starts, for as long as the words are the text's."""
+    while (first := message.find(start)) >= 0 and start != "…":
+        last = first + len(start)
+        for word in _WORD.finditer(message, first):
+            if word[0] not in text:
+                break
+            last = max(last, word.end())
+        message = f"{message[:first]}…{message[last:]}"
+    return message
+
+
+def _texts(values: list[Any]) -> Iterator[str]:
+    """The strings that these values hold: in containers, arrays, data frames and attributes."""
+    level, seen = values, set[int]()
+    for _ in range(5):
+        yield from (value for value in level if isinstance(value, str))
+        holders = {id(v): v for v in level if not isinstance(v, str) and id(v) not in seen}
+        seen.update(holders)
+        level = list(islice((x for v in holders.values() for x in _inside(v)), _MOST_VALUES))
+
+
+def _inside(value: Any) -> Any:
+    kind = type(value)
+    if issubclass(kind, list | tuple | set | frozenset):
+        return value
+    if issubclass(kind, Mapping):
+        return value.values() if issubclass(kind, dict) and "__name__" not in value else ()
+    if kind.__name__ == "DataFrame" and hasattr(kind, "items"):
+        return (column for _, column in value.items())
+    if kind.__name__ in ("Series", "ndarray"):
+        holds_text = getattr(value.dtype, "kind", "") in ("O", "U", "T")
+        return getattr(value, "flat", value) if holds_text else ()
+    is_code = issubclass(kind, ModuleType | FunctionType | type)
+    is_pytests = str(kind.__module__).startswith(("_pytest", "pluggy"))
+    return () if is_code or is_pytests else getattr(value, "__dict__", {}).values()
