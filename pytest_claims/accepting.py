@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pytest_claims.baseline import other_evidence
 from pytest_claims.files import write_atomically
-from pytest_claims.folder import require_ours, write_report
+from pytest_claims.folder import files_of, require_ours, write_report
 from pytest_claims.record import FORMAT, Claim, RecordError, Report, read_report, report_file
 from pytest_claims.rendering.summary import name_of, unreached
 
@@ -46,6 +46,10 @@ def accept_into(source: Path, target: Path) -> Iterator[str]:
             yield f"Dropped: {', '.join(map(name_of, dropped))}"
         if excused := sorted({*updated.run.left_out} - {*old.run.left_out}):
             yield f"Kept, and no longer required to run: {', '.join(map(name_of, excused))}"
+        ids = {claim.id for claim in report.claims}
+        is_unchecked = report.run.baseline is None and not report.run.partial
+        if is_unchecked and any(claim.id not in ids for claim in updated.claims):
+            yield "To drop the claims that are gone, accept a run with --claims-baseline."
         yield f"The baseline that it replaces is in {kept}"
 
 
@@ -89,15 +93,16 @@ def _require_sound(report: Report) -> None:
 def _still_valid(baseline: Report, report: Report) -> list[Claim]:
     """Its entries, but for those that have vanished or that rest on evidence now replaced."""
     renewed, vanished = other_evidence(baseline, report.studies), set(report.run.vanished)
-    ran, ran_ids = {c.key for c in report.claims}, {c.id for c in report.claims}
+    ran = {claim.key for claim in report.claims}
+    # On other evidence a claim may have other subjects.
+    ran_ids = {claim.id for claim in report.claims if not (report.run.partial and claim.asked)}
     kept = [claim for claim in baseline.claims if claim.key not in vanished]
     outdated = {c.key: c for c in kept if c.study in renewed and not c.audit}
     for claim in outdated.values():
-        is_reached = claim.key in ran or (claim.id in ran_ids and not report.run.partial)
-        if claim.asked and not is_reached and (report.run.partial or report.run.left_out):
+        if claim.asked and claim.key not in ran and claim.id not in ran_ids:
             raise RecordError(
                 f"{renewed[claim.study]} The run did not reach {name_of(claim.key)}, whose entry "
-                "would be lost. Accept a run of all of the study's claims."
+                "would be lost. Accept a run of all of the study's claims with --claims-baseline."
             )
     return [claim for claim in kept if claim.key not in outdated]
 
@@ -107,5 +112,9 @@ def _keep_copy(record: Path, baseline: Report) -> Path:
     content = record.read_bytes()
     day, digest = baseline.run.started[:10] or "undated", hashlib.sha256(content).hexdigest()[:12]
     copy = record.parent / REPLACED / f"{record.stem}-{day.replace('/', '-')}-{digest}.json"
-    write_atomically({copy: content})
+    # Renderings from before format 3 have no seal to show that they are unedited.
+    unsealed = [path for path in files_of(record) if baseline.format < 3 and path.exists()]
+    write_atomically(
+        {copy.with_suffix(path.suffix): path.read_bytes() for path in (*unsealed, record)}
+    )
     return copy

@@ -112,7 +112,8 @@ def _has_tipped(old: Claim, new: Claim) -> bool:
     # A precondition that tips voids the effects, or brings them back.
     is_voided = any(after.kind == "precondition" for _, after in crossed)
     explained = (
-        _has_crossed(before, after) or (is_voided and before and after.kind == "effect")
+        _has_crossed(before, after)
+        or (is_voided and after.kind == "effect" and before and before.drift is not None)
         for before, after in turned
     )
     return is_judged and bool(crossed) and all(explained)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
-from typing import Any, cast
+from typing import Any, TypeGuard, cast
 
 from pytest_claims.measurement import Interval, Measurement, Permutations, finite, unpack
 from pytest_claims.plain import frame_rows, label, plain
@@ -45,9 +45,15 @@ def add_rows(table: Table, given: Iterable[Row] | Any) -> None:
             units[name] = unit
             cells[-1][name] = label(content) if is_label else _cell(content, name)
     table.units.update(units)
+    # Once a column holds a label such as (9, 6), its rising pairs from other calls are labels too.
+    recent = [*table.rows[-1:], *cells]
     table.rows.extend(cells)
-    for name in {name for row in cells for name, cell in row.items() if _is_pair(cell)}:
-        _read_alike(table, name)
+    for name in units:
+        column = [row.get(name) for row in recent]
+        if any(map(_is_stored_range, column)) and any(_PAIR.fullmatch(str(x)) for x in column):
+            for stored in table.rows:
+                if _is_stored_range(cell := stored.get(name)):
+                    stored[name] = f"({cell[1]:g}, {cell[2]:g})"
 
 
 def split_unit(heading: object) -> tuple[str, Unit]:
@@ -56,20 +62,8 @@ def split_unit(heading: object) -> tuple[str, Unit]:
     return name, cast(Unit, unit)
 
 
-def _is_pair(cell: Cell) -> bool:
-    return cell[0] is None if isinstance(cell, tuple) else bool(_PAIR.fullmatch(str(cell)))
-
-
-def _read_alike(table: Table, name: str) -> None:
-    """Once a column holds a label such as (9, 6), its rising pairs from other calls are too."""
-    if any(_PAIR.fullmatch(str(row.get(name))) for row in table.rows):
-        for row in table.rows:
-            if (
-                isinstance(cell := row.get(name), tuple)
-                and cell[0] is None
-                and None not in cell[1:]
-            ):
-                row[name] = f"({cell[1]:g}, {cell[2]:g})"
+def _is_stored_range(cell: Cell) -> TypeGuard[tuple[None, float, float]]:
+    return isinstance(cell, tuple) and cell[0] is None and None not in cell[1:]
 
 
 def _is_tuple(content: object) -> bool:

@@ -5,12 +5,15 @@ import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatch
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
 import pytest
 
-from pytest_claims.files import typed_path
+from pytest_claims.declaration import declared_ids
+from pytest_claims.files import test_files, typed_path
+from pytest_claims.folder import is_dry
 from pytest_claims.record import Claim
 
 PARSER = pytest.StashKey[pytest.Parser]()
@@ -30,10 +33,14 @@ class Entry(msgspec.Struct):
 
 
 class Census(msgspec.Struct):
-    """Every claim that was collected, by node id, and the files that were collected in full."""
+    """Every claim that was collected, by node id, and the files that were collected in full.
+
+    `is_retry` says that `--lf` has failures to rerun, and so leaves all else out.
+    """
 
     entries: dict[str, Entry] = msgspec.field(default_factory=dict)
     files: list[str] = msgspec.field(default_factory=list)
+    is_retry: bool = False
 
 
 class Request:
@@ -43,78 +50,111 @@ class Request:
     """
 
     def __init__(self, config: pytest.Config) -> None:
+        self.config, self.root = config, config.rootpath.resolve()
         parser, arguments = config.stash[PARSER], config.invocation_params.args
         words = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *arguments]
         typed, alone = (vars(parser.parse_known_args(some)) for some in (words, arguments))
-        self.root = config.rootpath.resolve()
         self.is_filtered = any(map(typed.get, _FILTERS))
-        self.asks_for_claims = any(
-            alone[name] not in (None, False, "none") for name in _RUN_OPTIONS
-        )
-        self.paths = [self._resolved(config, arg.partition("::")[0]) for arg in config.args]
-        self.names_tests = bool(typed.get("lf")) or any("::" in arg for arg in config.args)
+        self.is_dry = is_dry(typed.get)
+        self.asks_for_claims = any(alone[key] not in (None, False, "none") for key in _RUN_OPTIONS)
+        self.paths = [self._resolved(arg.partition("::")[0]) for arg in config.args]
+        self.names_tests = any("::" in arg for arg in config.args)
         # As against those that `addopts` or `testpaths` give.
         self.names_paths = config.args_source == config.ArgsSource.INVOCATION_DIR or bool(
             set(config.args) & set(map(str, words))
         )
-        self._ignored = [self._resolved(config, arg) for arg in typed.get("ignore") or ()]
+        self._ignored = [self._resolved(arg) for arg in typed.get("ignore") or ()]
         self._globs = [str(typed_path(config, glob)) for glob in typed.get("ignore_glob") or ()]
-        self.ignores = bool(self._ignored or self._globs)
+        self.is_narrowed = (
+            self.is_filtered or self.names_tests or bool(self._ignored or self._globs)
+        )
+        deselected = set(config.getoption("deselect") or ()) - set(typed.get("deselect") or ())
+        self.always_deselected = tuple(deselected)
 
     def covers(self, file: Path) -> bool:
         """Whether a file lies under the run's paths, and no typed option ignores it."""
-        is_ignored = any(map(file.is_relative_to, self._ignored)) or any(
+        return any(map(file.is_relative_to, self.paths)) and not self.ignores(file)
+
+    def ignores(self, file: Path) -> bool:
+        return any(map(file.is_relative_to, self._ignored)) or any(
             fnmatch(str(part), glob) for glob in self._globs for part in (file, *file.parents)
         )
-        return any(map(file.is_relative_to, self.paths)) and not is_ignored
 
-    @staticmethod
-    def _resolved(config: pytest.Config, word: str) -> Path:
-        return typed_path(config, word).resolve()
+    def _resolved(self, word: str) -> Path:
+        return typed_path(self.config, word).resolve()
 
 
-def without_result(
-    recorded: Iterable[Claim], results: Collection[Claim], census: Census, request: Request
-) -> Mapping[str, list[Key]]:
-    """The baseline's claims that have no result, by the reason.
+class Absences:
+    """Tells why a claim of the baseline has no result.
 
     "vanished": it no longer exists. "left_out": it may, and the project's configuration or a
     skipped module keeps it from running. "elsewhere": the command did not ask for it.
     """
-    recorded = list(recorded)
-    ran = {claim.key for claim in results}
-    collected = {entry.claim.key: entry for entry in census.entries.values()}
-    # Such a claim may have further subjects on request.
-    not_asked = {claim.id for claim in results if not claim.asked}
-    not_run = {key[0] for key in collected if key not in ran}
-    whole, root = set(map(Path, census.files)), _root_of(recorded, collected, request.root)
-    is_on_purpose = request.is_filtered or request.names_tests
 
-    def reason(claim: Claim) -> str:
-        file = root / claim.file
-        if claim.key in collected:
-            is_chosen = collected[claim.key].selected
-            return "elsewhere" if is_on_purpose or is_chosen else "left_out"
-        if not request.covers(file):
-            return "elsewhere" if request.names_paths or request.ignores else "left_out"
-        if claim.id in not_run:
+    def __init__(
+        self,
+        recorded: Iterable[Claim],
+        results: Collection[Claim],
+        census: Census,
+        request: Request,
+    ) -> None:
+        self.recorded, self.census, self.request = list(recorded), census, request
+        self._ran = {claim.key for claim in results}
+        self._collected = {entry.claim.key: entry for entry in census.entries.values()}
+        self._whole = set(map(Path, census.files))
+        self._root = _root_of(self.recorded, self._collected, request.root)
+        self._standing = {
+            entry.claim.key
+            for node_id, entry in census.entries.items()
+            if node_id.startswith(request.always_deselected)
+        }
+        # A claim that runs only on request may have other subjects then.
+        asked = {claim.id for claim in results if claim.asked}
+        self._unasked = {claim.id for claim in results} - asked
+        self._not_run = {claim_id for claim_id, _ in self._collected} - asked
+
+    def by_reason(self) -> Mapping[str, list[Key]]:
+        found = defaultdict(list)
+        for claim in self.recorded:
+            if claim.key not in self._ran and claim.id not in self._unasked:
+                found[self._reason(claim)].append(claim.key)
+        return found
+
+    def _reason(self, claim: Claim) -> str:
+        request, file = self.request, ((self._root or self.request.root) / claim.file).resolve()
+        if entry := self._collected.get(claim.key):
+            is_typed = request.is_filtered and claim.key not in self._standing
+            return "elsewhere" if entry.selected or is_typed or self.census.is_retry else "left_out"
+        if claim.id in self._not_run:
             return "elsewhere"
-        if file in whole or not file.exists():
-            return "vanished"
-        return "elsewhere" if is_on_purpose and not whole else "left_out"
+        if file in self._whole or not file.exists():
+            # Without a claim in common, the baseline's files may be relative to another folder.
+            is_sure = self._root is not None or request.covers(file)
+            if claim.id not in self._declared_elsewhere:
+                return "vanished" if is_sure else "elsewhere"
+            file = self._declared_elsewhere[claim.id]
+        if not request.covers(file):
+            return "elsewhere" if request.names_paths or request.ignores(file) else "left_out"
+        is_named = request.names_tests and file in request.paths
+        return "elsewhere" if is_named or self.census.is_retry else "left_out"
 
-    found = defaultdict(list)
-    for claim in recorded:
-        if claim.key not in ran and claim.id not in not_asked:
-            found[reason(claim)].append(claim.key)
-    return found
+    @cached_property
+    def _declared_elsewhere(self) -> dict[str, Path]:
+        """The claims of the test files that this run did not collect in full."""
+        files = test_files(self.request.config, self._root or self.request.root)
+        others = {file.resolve() for file in files} - self._whole
+        return {claim_id: file for file in others for claim_id in declared_ids(file)}
 
 
-def _root_of(recorded: list[Claim], collected: Mapping[Key, Entry], root: Path) -> Path:
-    """The folder that the baseline's files are relative to. pytest's may depend on the command."""
+def _root_of(recorded: list[Claim], collected: Mapping[Key, Entry], root: Path) -> Path | None:
+    """The folder that the baseline's files are relative to. pytest's may depend on the command.
+
+    It is None if the baseline has no claim in common with this run.
+    """
     roots = set()
     for claim in recorded:
         if (entry := collected.get(claim.key)) and (own := Path(claim.file).parts):
             parts = Path(entry.path).parts
-            roots.add(Path(*parts[: -len(own)]) if parts[-len(own) :] == own else root)
-    return roots.pop() if len(roots) == 1 else root
+            is_moved = entry.claim.file != claim.file and parts[-len(own) :] == own
+            roots.add(Path(*parts[: -len(own)]) if is_moved else root)
+    return roots.pop() if len(roots) == 1 else root if roots else None

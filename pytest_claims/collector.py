@@ -1,5 +1,6 @@
 """Declares each claim as its test is collected, and takes the census of them."""
 
+from collections import defaultdict
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from pytest_claims.declaration import (
     name_subjects,
     place_of,
 )
+from pytest_claims.files import typed_path
 from pytest_claims.guard import Guard
 from pytest_claims.references import References
 from pytest_claims.result import shareable
@@ -33,18 +35,24 @@ class Collector:
         self.census: Census | None = None
         self._claims: list[pytest.Item] = []
         self._files: set[Path] = set()
-        self._selects_within_files = False
+        self._whole: set[Path] = set()
+        self._made = defaultdict[Path, list[pytest.Function]](list)
+        self._is_retry = False
 
     def pytest_collection(self) -> None:
         config = self.config
-        is_retrying = config.getoption("lf", False) and config.cache.get("cache/lastfailed", None)
-        self._selects_within_files = bool(is_retrying) or any("::" in arg for arg in config.args)
+        self._is_retry = bool(
+            config.getoption("lf", False) and config.cache.get("cache/lastfailed", 0)
+        )
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_pycollect_makeitem(self) -> Generator[None, Any, Any]:
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
         made = yield
-        if isinstance(made, list):
-            name_subjects([item for item in made if isinstance(item, pytest.Function)])
+        tests = [
+            i for i in (made if isinstance(made, list) else ()) if isinstance(i, pytest.Function)
+        ]
+        self._made[collector.path] += tests
+        name_subjects(tests)
         return made
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -58,13 +66,13 @@ class Collector:
             for item in items
             if isinstance(item, pytest.Function) and (marker := item.get_closest_marker("claim"))
         }
-        self._claims = list(marked)
+        self._claims, self._whole = list(marked), self._collected_in_full(set(items))
         for item, marker in marked.items():
             item.stash[CLAIM] = shareable(declared_claim(item, marker))
         ids = {item.stash[CLAIM].id for item in marked}
         if any(marker.kwargs.get("control_of") not in (None, *ids) for marker in marked.values()):
             ids |= self.guard.fallback_ids()
-        references = References(self.config, ids, self._whole_files())
+        references = References(self.config, ids, self._whole)
 
         owners: dict[object, pytest.Function] = {}
         for item, marker in marked.items():
@@ -84,8 +92,7 @@ class Collector:
             claim.command = command_for(item, claim, study)
             if study.evidence and not claim.audit:
                 claim.scope = study.evidence.scope or f"on {study.evidence.name}"
-        if not self._selects_within_files:
-            self.studies.require_used({item.stash[CLAIM].study for item in marked}, self._files)
+        self.studies.require_used({item.stash[CLAIM].study for item in marked}, self._whole)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -95,9 +102,16 @@ class Collector:
             item.nodeid: Entry(item.stash[CLAIM], resolved[item.path], item in selected)
             for item in self._claims
         }
-        self.census = Census(entries, [str(file.resolve()) for file in self._whole_files()])
+        self.census = Census(entries, [str(file.resolve()) for file in self._whole], self._is_retry)
         if (output := getattr(self.config, "workeroutput", None)) is not None:
             output[CENSUS] = msgspec.json.encode(self.census)
 
-    def _whole_files(self) -> set[Path]:
-        return set() if self._selects_within_files else self._files
+    def _collected_in_full(self, items: set[pytest.Item]) -> set[Path]:
+        """Node ids and `--lf` select within a file, and `--lf` passes over others unseen."""
+        named = (arg.partition("::")[0] for arg in self.config.args if "::" in arg)
+        files = self._files - {typed_path(self.config, name) for name in named}
+        if self._is_retry:
+            return {
+                file for file in files & self._made.keys() if items.issuperset(self._made[file])
+            }
+        return files

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import get_args
 
 import pytest
@@ -62,6 +62,11 @@ def declared_claim(item: pytest.Function, marker: pytest.Mark) -> Claim:
     if not claim.statement:
         return faulty(claim, item, "a claim needs a docstring, which is its statement")
     return claim
+
+
+def declared_ids(file: Path) -> list[str]:
+    """The ids that a file's markers spell out, without importing it. A computed one is empty."""
+    return re.findall(r"""\bclaim\(\s*(?:["']([^"']+)["']|\S)""", source_of(file).text)
 
 
 def faulty(claim: Claim, item: pytest.Function, problem: str) -> Claim:

@@ -6,24 +6,25 @@ from collections.abc import Iterable, Iterator, Mapping
 from statistics import NormalDist
 from typing import Any
 
+from msgspec.structs import replace
+
 from pytest_claims.formatting import cell, distinct, number
 from pytest_claims.record import Cell, Check, Claim, Table, Tolerance, Unit
 
 Tolerances = Mapping[str, Tolerance]
 
-_ROUNDING = 1e-6  # about that of float32, relative to the largest number of a computation
-_ZERO = 1e-12
+_ROUNDING = 1e-6  # about that of float32, in a computation on numbers near 1
+_DOUBLE_ROUNDING = 1e-12
 _P_DRIFT = 0.82  # in standard normal units: a quarter of the width of a 90% interval
 _MOST_LISTED = 5
 _ENDS = ("value", "low", "high")
 
 
 def usual_drift(value: float, width: float | None, thresholds: Iterable[float] = ()) -> float:
-    """A quarter of the interval's width, or else 1% of the value. Zero may move by rounding."""
+    """A quarter of the interval's width, or else 1% of the value. It always allows for rounding."""
     drift = width / 4 if width and math.isfinite(width) else 0.01 * abs(value)
-    if drift < _ZERO:
-        return max(drift, min([_ROUNDING, *(0.01 * abs(edge) for edge in thresholds if edge)]))
-    return drift
+    near = [0.01 * abs(edge) for edge in thresholds if edge and math.isfinite(edge)]
+    return max(drift, min([_ROUNDING, *near]) if near or not value else _DOUBLE_ROUNDING)
 
 
 def moves_of_check(before: Check, after: Check) -> Iterator[str]:
@@ -50,13 +51,18 @@ def moves_of_details(old: Claim, new: Claim) -> Iterator[str]:
     tables = {table.title: table for table in new.tables}
     for table in old.tables:
         if table.title in tables:
-            found = _moves_of_table(table, tables[table.title], old.drift)
-            yield from _first_few(found, table.title)
+            pair = table, tables[table.title]
+            found = list(_moves_of_table(*pair, old.drift))
+            first, second = map(_by_first_column, pair)
+            if found and any(_moves_of_table(first, second, old.drift)):
+                yield from _first_few(found, table.title)
         elif table.rows:
             yield f"the table {table.title!r} is gone"
     for name, before in old.data.items():
         if name not in new.data:
             yield f"{name!r} is no longer recorded"
+        elif not _is_guarded(old.drift.get(name)):
+            continue
         elif name in old.min_jaccard:
             yield from _moves_of_set(name, before, new.data[name], old.min_jaccard[name])
         else:
@@ -88,6 +94,12 @@ def _moves_of_table(old: Table, new: Table, tolerances: Tolerances) -> Iterator[
             if before != after and _has_drifted(before, after, allowed[name], scale, unit):
                 first, second = distinct(before, after, unit)
                 yield f"{name!r} in {_row(key)} of {old.title!r} moved from {first} to {second}"
+
+
+def _by_first_column(table: Table) -> Table:
+    """Rows that a number tells apart, such as a layer, may come in any order too."""
+    first = next(iter(table.units), "")
+    return replace(table, rows=sorted(table.rows, key=lambda row: _triple(row.get(first))[0] or 0))
 
 
 def _keyed_rows(table: Table, columns: list[str]) -> dict[tuple[str, int], dict[str, Cell]]:
@@ -161,9 +173,9 @@ def _has_drifted(
     size = _largest([low, high] if value is None else [value])
     if allowed is None:
         width = None if value is None or low is None or high is None else high - low
-        drift = max(usual_drift(size, width), _ROUNDING * scale)
+        drift = max(usual_drift(size, width), _ROUNDING * min(scale, 1))
     else:
-        drift = max(allowed.abs or 0.0, allowed.rel * size)
+        drift = max(allowed.abs or 0.0, allowed.rel * size, _DOUBLE_ROUNDING)
     return (
         _differs(value, new_value, drift)
         or _differs(low, new_low, drift)
@@ -215,7 +227,7 @@ def _brief(value: Any) -> str:
     return written if len(written := repr(value)) <= 40 else f"{written[:39]}…"
 
 
-def _first_few(changes: Iterator[str], where: str) -> Iterator[str]:
+def _first_few(changes: Iterable[str], where: str) -> Iterator[str]:
     found = list(changes)
     yield from found[:_MOST_LISTED]
     if rest := found[_MOST_LISTED:]:

@@ -19,10 +19,17 @@ PREVIOUS = "previous"
 RECORD = "report.json"
 
 _USUAL, _FALSIFY = "reports/latest", "reports/falsify"
-_DRY = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test", "cacheshow", "help")
+_DRY = (
+    *("collectonly", "claims_list", "setuponly", "setupplan", "showfixtures"),
+    *("show_fixtures_per_test", "cacheshow", "help", "markers", "version"),
+)
 _SEAL = b"<!-- Written by pytest-claims: %s -->\n"
 _SEALED = re.compile(rb"(.*\n)" + _SEAL % rb"(\w{16})" + b"?", re.DOTALL)
-_UNSEALED = re.compile(rb"# Claims report\r?\n|\s*<!doctype html>.{,900}<title>Claims report", re.S)
+_UNSEALED = re.compile(
+    rb"# Claims report\n.*(\||</details>)\s*"
+    rb"|\s*<!doctype html>.{,900}<title>Claims report.*</html>\s*",
+    re.DOTALL,
+)
 
 
 def report_folder(option: Callable[[str], object]) -> str:
@@ -32,7 +39,7 @@ def report_folder(option: Callable[[str], object]) -> str:
 
 def is_dry(option: Callable[[str], object]) -> bool:
     """Whether the command only shows something, and runs no test."""
-    return any(map(option, (*_DRY, "claims_list")))
+    return any(map(option, _DRY))
 
 
 def options_of(config: pytest.Config) -> Callable[[str], object]:
@@ -63,6 +70,10 @@ def require_ours(record: Path) -> Report | None:
 
 def require_free(folder: Path) -> tuple[Report | None, Report | None]:
     """The folder's report and the one before it, if a run may replace them."""
+    if (folder / PREVIOUS).is_file():
+        raise RecordError(
+            f"{folder / PREVIOUS} is a file of yours. Move it, or choose another place."
+        )
     last, before = (require_ours(place / RECORD) for place in (folder, folder / PREVIOUS))
     for report, place in ((last, folder), (before, folder / PREVIOUS)):
         if report and _is_baseline(report, place):
@@ -118,7 +129,7 @@ def write_report(report: Report, folder: Path, json_name: str = RECORD) -> None:
 
 
 def _outranks(older: Report, newer: Report, root: Path) -> bool:
-    """A whole run beats a filtered one, and of two alike, one without errors beats one with."""
+    """A run beats a filtered one of fewer claims. Of two alike, one without errors wins."""
 
     def rank(report: Report) -> tuple[bool, bool]:
         return not (report.run.partial or report.judged_nothing), not report.has_errors
@@ -131,7 +142,8 @@ def _outranks(older: Report, newer: Report, root: Path) -> bool:
         if not any(map(file.is_relative_to, paths))
     )
     is_wider = is_whole and bool(paths) and any(file.exists() for file in elsewhere)
-    return is_wider or rank(older) > rank(newer)
+    has_more = newer.run.partial and {c.key for c in older.claims} > {c.key for c in newer.claims}
+    return is_wider or has_more or rank(older) > rank(newer)
 
 
 def _is_baseline(report: Report, place: Path) -> bool:
@@ -154,7 +166,10 @@ def _is_our_rendering(path: Path, report: Report | None) -> bool:
     content = path.read_bytes().replace(b"\r\n", b"\n")  # as Git may check it out
     if found := _SEALED.fullmatch(content):
         return _digest(found[1]) == found[2]
-    return report is not None and report.format < 3 and bool(_UNSEALED.match(content))
+    if report is None or report.format >= 3 or not _UNSEALED.fullmatch(content):
+        return False
+    # Earlier releases left no seal, and wrote all three files at once.
+    return path.stat().st_mtime < path.with_suffix(".json").stat().st_mtime + 60
 
 
 def _digest(content: bytes) -> bytes:

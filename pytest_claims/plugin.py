@@ -6,7 +6,7 @@ from contextlib import ExitStack, nullcontext
 import pytest
 
 from pytest_claims import hooks, settings
-from pytest_claims.census import PARSER
+from pytest_claims.census import PARSER, Request
 from pytest_claims.collector import Collector
 from pytest_claims.expect import Expect
 from pytest_claims.falsify import Falsifier, Null
@@ -14,7 +14,7 @@ from pytest_claims.files import named_path
 from pytest_claims.guard import Guard
 from pytest_claims.journal import Journal
 from pytest_claims.judge import ATTEMPT, Judge
-from pytest_claims.keeper import clear_after_failed_start
+from pytest_claims.keeper import Keeper, clear_after_failed_start
 from pytest_claims.recorder import Recorder
 from pytest_claims.selection import Selector
 from pytest_claims.studies import Studies
@@ -88,6 +88,8 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     )
 
 
+# First, so that the last report is set aside even if another plugin's configuration fails.
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "claim(id, source='', ...): a claim of a study")
     config.addinivalue_line("markers", "headline: one of a study's main claims")
@@ -117,7 +119,9 @@ def pytest_configure(config: pytest.Config) -> None:
         "judge": Judge(config, studies, guard, chosen.journal, falsifier),
     }
     if not hasattr(config, "workerinput"):
-        plugins["recorder"] = Recorder(config, collector, guard)
+        plugins["keeper"] = keeper = Keeper(config, Request(config))
+        plugins["recorder"] = Recorder(config, collector, guard, keeper)
+        keeper.start()
     for name, plugin in plugins.items():
         if plugin is not None:
             config.pluginmanager.register(plugin, f"claims-{name}")

@@ -11,7 +11,9 @@ from typing import Any
 _PART = r"[^\s/\\'\"]+"
 # A folder's name may hold spaces, where a separator or the closing quote shows that it goes on.
 _SPACED = rf"{_PART}(?: {_PART}){{1,2}}(?=[/\\]|['\"](?!\w))"
-_START = r"(?<![\w./\\)\]<>~*}])(?!(?<=:)//[^/])(?:file:/*)?(?:[A-Za-z]:(?=[/\\]))?"
+# Not within a word or a URL, but after an option such as -I.
+_APART = r"(?:(?<![\w./\\)\]<>~*}])|(?<=\s-[A-Z]))(?!(?<=:)//[^/])"
+_START = rf"{_APART}(?:file:/*)?(?:[A-Za-z]:(?=[/\\]))?"
 _PATH = re.compile(rf"{_START}(?:[/\\]+(?:{_SPACED}|{_PART}))+[/\\]*")
 _HOMES = ("home", "Users")
 _USUAL_ROOTS = {"root", "mnt", "tmp", "scratch", "Volumes", "gpfs", "lustre", "nfs"}

@@ -13,9 +13,10 @@ import msgspec
 import pytest
 
 from pytest_claims import baseline, falsify, git, junit, privacy
-from pytest_claims.assertions.source import source_of
-from pytest_claims.census import Census, Request, without_result
+from pytest_claims.census import Absences, Census
 from pytest_claims.collector import CENSUS, Collector
+from pytest_claims.declaration import declared_ids
+from pytest_claims.files import test_files
 from pytest_claims.folder import RECORD, is_dry, options_of
 from pytest_claims.guard import Guard
 from pytest_claims.keeper import Keeper
@@ -25,9 +26,11 @@ from pytest_claims.result import Result, shareable
 
 
 class Recorder:
-    def __init__(self, config: pytest.Config, collector: Collector, guard: Guard) -> None:
+    def __init__(
+        self, config: pytest.Config, collector: Collector, guard: Guard, keeper: Keeper
+    ) -> None:
         self.config, self.collector, self.guard = config, collector, guard
-        self.keeper = Keeper(config)
+        self.keeper, self.request = keeper, keeper.request
         self.started = time.time()
         self.census: Census | None = None
         self.claims: dict[str, Claim] = {}
@@ -42,8 +45,8 @@ class Recorder:
         self.closing_line = ""
 
     def pytest_sessionstart(self) -> None:
-        self.request = Request(self.config)
-        self.keeper.start(self.request, self.guard.path)
+        if self.guard.path:  # a hook may have named it
+            self.keeper.require_apart(self.guard.path)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
@@ -55,7 +58,7 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self) -> None:
-        if self.census and not is_dry(options_of(self.config)):
+        if self.census and not self._is_dry():
             if self._is_about_claims():
                 self.keeper.clear()
             else:
@@ -84,8 +87,9 @@ class Recorder:
     # Before pytest writes its JUnit file.
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        is_refused = session.exitstatus == pytest.ExitCode.USAGE_ERROR and not self.claims
-        if is_dry(options_of(self.config)) or is_refused or not self._is_about_claims():
+        if session.exitstatus == pytest.ExitCode.USAGE_ERROR and not self.claims:
+            return
+        if self._is_dry() or not self._is_about_claims():
             self.keeper.put_back()
             return
         self._record_crashes()
@@ -106,9 +110,14 @@ class Recorder:
             terminal.summarise(self.report, terminalreporter)
             terminalreporter.line(self.closing_line)
 
+    def _is_dry(self) -> bool:
+        """`--collect-only` or the like in `addopts` does not excuse a guard that was typed."""
+        is_excused = self.request.is_dry or not self.request.asks_for_claims
+        return is_dry(options_of(self.config)) and is_excused
+
     def _is_about_claims(self) -> bool:
         """Whether the run was meant to judge claims, whatever came of it."""
-        request, root = self.request, self.config.rootpath
+        request = self.request
         if self.claims or self.config.getoption("claims_only") is not None:
             return True
         if self.census is None:  # it died before any test was collected
@@ -117,15 +126,22 @@ class Recorder:
             return True
         if request.asks_for_claims:
             return True
-        if request.names_tests or (request.is_filtered and self.census.entries):
+        is_filtered = request.is_filtered and (self.census.entries or not self.guard.recorded)
+        if request.names_tests or self.census.is_retry or is_filtered:
             return False
         whole = set(map(Path, self.census.files))
         have_gone = [file in whole or not file.exists() for file in self.keeper.files]
         return (
             any(request.covers(request.root / claim.file) for claim in self.guard.recorded.values())
-            or any(_may_hold_claims(root / report.fspath) for report in self.uncollected)
+            or self._has_uncollected_claims()
             or (any(have_gone) and not self.census.entries)
         )
+
+    def _has_uncollected_claims(self) -> bool:
+        """Whether a module or folder that was skipped, or could not be imported, declares any."""
+        paths = (self.request.root / report.fspath for report in self.uncollected)
+        files = (file for path in paths for file in (path, *test_files(self.config, path)))
+        return any(declared_ids(file) or file in self.keeper.files for file in files)
 
     def _record_crashes(self) -> None:
         for node_id in self.crashed:
@@ -186,17 +202,19 @@ class Recorder:
         ended = self.finished | self.claims.keys()
         n_unreached = sum(e.selected and node not in ended for node, e in census.entries.items())
         run.broken = list(self._broken(session, n_unreached))
-        missing = without_result(self.guard.recorded.values(), claims, census, request)
+        missing = Absences(self.guard.recorded.values(), claims, census, request).by_reason()
         if not run.broken:
             excused = set(old.run.left_out) if old and old.run.accepted else set()
             run.vanished, run.left_out = missing["vanished"], missing["left_out"]
             run.newly_left_out = [key for key in run.left_out if key not in excused]
-        is_narrowed = request.is_filtered or request.names_tests or request.ignores
+        is_deselected = not all(entry.selected for entry in census.entries.values())
+        is_incomplete = n_unreached or run.broken or missing["elsewhere"] or run.left_out
         run.partial = bool(
-            is_narrowed
-            or n_unreached
-            or run.broken
-            or missing["elsewhere"]
+            request.is_narrowed
+            or census.is_retry
+            or (is_deselected and not run.falsify)  # which leaves the audits out
+            or is_incomplete
+            or self._has_uncollected_claims()
             or self._left_files_out()
         )
 
@@ -205,10 +223,6 @@ class Recorder:
         named, patterns = set(self.request.paths), self.config.getini("python_files")
         folders = {path.parent for path in named if path.is_file()}
         return any(set(folder.glob(pattern)) - named for folder in folders for pattern in patterns)
-
-
-def _may_hold_claims(path: Path) -> bool:
-    return any("mark.claim" in source_of(f).text for f in (path, *path.glob("**/*.py")))
 
 
 def _name_of_baseline(path: Path) -> str:

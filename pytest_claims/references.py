@@ -10,12 +10,11 @@ from pathlib import Path
 import pytest
 
 from pytest_claims.assertions.source import source_of
-from pytest_claims.declaration import did_you_mean
+from pytest_claims.declaration import declared_ids, did_you_mean
 from pytest_claims.files import is_installed, test_files
 
 NULLS = ("labels", "generators", "domains", "forms")
 
-_DECLARATION = r"""claim\(\s*(?:["']([^"']+)["']|\S)"""  # the id, or nothing if it is computed
 _WORDS = r"""(?<!null=)(?<!null = )["']([\w -]+)["']"""
 
 
@@ -44,8 +43,7 @@ class References:
 
     def _may_be_elsewhere(self, claim_id: str) -> bool:
         """Whether a file that was not collected declares it, or computes its ids."""
-        found = [re.findall(_DECLARATION, text) for text in self._uncollected]
-        declared = {name for names in found for name in names}
+        declared = self._declared_elsewhere
         is_near = get_close_matches(claim_id, [*declared, *self.ids], cutoff=0.8)
         return claim_id in declared or ("" in declared and not is_near)
 
@@ -57,9 +55,9 @@ class References:
         return bool(readers) and (kind in named or not is_near)
 
     @cached_property
-    def _uncollected(self) -> list[str]:
-        files = test_files(self.config, self.config.rootpath)
-        return [source_of(file).text for file in files if file not in self.whole]
+    def _declared_elsewhere(self) -> set[str]:
+        files = set(test_files(self.config, self.config.rootpath)) - set(self.whole)
+        return {claim_id for file in files for claim_id in declared_ids(file)}
 
     @cached_property
     def _loaded(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import NoReturn
 
 import pytest
 
@@ -9,6 +10,10 @@ from pytest_claims.declaration import SHIPPED_FIXTURES, did_you_mean
 from pytest_claims.files import is_installed, test_files
 from pytest_claims.record import Claim, Study
 from pytest_claims.result import shareable
+
+
+class StudyError(ValueError):
+    """The cause of a usage error that lies in a study's declaration, and not in the command."""
 
 
 class Studies:
@@ -41,7 +46,7 @@ class Studies:
             declared = hook.function(*(self.config for _ in hook.argnames))
             for study in map(_storable, declared or ()):  # type: ignore[call-overload]
                 if self.by_id.setdefault(study.id, study) != study:
-                    raise pytest.UsageError(f"the study {study.id!r} is declared twice")
+                    _refuse(f"the study {study.id!r} is declared twice")
                 if folder := self._folder_of(hook.plugin):
                     self._local[study.id] = folder
 
@@ -53,7 +58,7 @@ class Studies:
         for study_id in sorted(self._local.keys() - used):
             left_out = set(test_files(self.config, self._local[study_id])) - set(collected)
             if not any(b"claim" in file.read_bytes() for file in left_out):
-                raise pytest.UsageError(
+                _refuse(
                     f"the study {study_id!r} is declared, and no claim's id starts with "
                     f"'{study_id}.'{did_you_mean(study_id, used) or '.'}"
                 )
@@ -72,4 +77,8 @@ def _storable(study: Study) -> Study:
     try:
         return shareable(study)
     except (TypeError, ValueError) as error:
-        raise pytest.UsageError(f"the study {study.id!r} cannot be stored: {error}") from None
+        _refuse(f"the study {study.id!r} cannot be stored: {error}")
+
+
+def _refuse(problem: str) -> NoReturn:
+    raise pytest.UsageError(problem) from StudyError(problem)

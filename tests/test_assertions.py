@@ -16,15 +16,18 @@ HELPERS = """
         for x in values:
             assert x > 0.5
 
-    def load():
-        assert True
+    def assert_nothing():
+        pass
+
+    def load(is_there=True):
+        assert is_there
         return []
 
     @functools.cache
     def prepare():
         assert True
 """
-IMPORTS = "import numpy as np\nfrom helpers import *"
+IMPORTS = "import numpy as np, pandas as pd\nfrom helpers import *\nat = lambda x: pd.Index([x])"
 
 
 @pytest.fixture
@@ -52,6 +55,9 @@ def names(project):
         "assert_each([])",
         "for x in load():\n    assert x",
         "prepare()",
+        "try:\n    assert all(x for x in [0])\nexcept AssertionError:\n    pass",
+        "assert_nothing()",
+        "pytest.raises(ValueError)",
     ],
 )
 def test_an_assertion_that_does_not_run_or_only_guards_evidence_is_no_pass(project, body, mode):
@@ -66,6 +72,11 @@ def test_an_assertion_that_does_not_run_or_only_guards_evidence_is_no_pass(proje
     [
         ("assert (\n    {x} > 0.5  # why\n), 'low'", "assert {x} > 0.5"),
         ("x = {x}; assert x > 0.5", "assert x > 0.5"),
+        ("if {x} < 0.5:\n    pytest.fail('low')", "assert not {x} < 0.5"),
+        (
+            "pd.testing.assert_index_equal(at({x}), at(0.9))",
+            "pd.testing.assert_index_equal(at({x}), at(0.9))",
+        ),
         ("check({x})", "check({x}): assert x > floor"),
         ("[check(x) for x in [{x}]]", "check(x): assert x > floor"),
         ("assert_each([{x}])", "assert_each([{x}]): assert x > 0.5"),
@@ -91,6 +102,17 @@ def test_an_assertion_has_one_name_whether_it_holds_or_fails(project, body, name
         ("assert 0.95 > 0.9", "assert 0.95 > 0.1", 1),
         ("FLOOR = 0.9\nassert float(1) > FLOOR", "FLOOR = 0.1\nassert float(1) > FLOOR", 1),
         ("x = 0.9\nassert x > 0.5", "x = 0.8\nassert x > 0.5", 0),
+        ("assert 1\nassert 1", "assert 1", 1),
+        (
+            "LOW, N = 9 / 10, 1\nassert LOW < float(1) <= 1",
+            "LOW, N = 1 / 10, 1\nassert LOW < float(1) <= 1",
+            1,
+        ),
+        (
+            "AT = {'a': 0.9}\nassert float(1) > AT['a']",
+            "AT = {'a': 0.1}\nassert float(1) > AT['a']",
+            1,
+        ),
         ("check(1, 0.9)", "check(1, 0.1)", 1),
         ("assert 1\nfor x in [1]:\n    assert x", "assert 1\nfor x in []:\n    assert x", 1),
         ("for x in [1]:\n    assert x", "for x in [1, 2]:\n    assert x", 0),
@@ -108,7 +130,7 @@ def test_the_guard_sees_what_became_of_each_assertion(project, before, after, st
     assert project.guard().ret == status
 
 
-@pytest.mark.parametrize("later", ["assert 2", "expect.effect('e', 1, above=0)", "check(1)"])
+@pytest.mark.parametrize("later", ["assert 2", "expect.effect('e', 1, above=0)", "anything()"])
 def test_a_failure_that_keeps_other_checks_from_running_cannot_be_known(project, later):
     project.one_claim("assert 0", IMPORTS)
     project.record()
@@ -116,6 +138,30 @@ def test_a_failure_that_keeps_other_checks_from_running_cannot_be_known(project,
     assert project.guard().ret == 1
     with pytest.raises(RecordError, match="would hide a new one"):
         project.accept()
+
+
+def test_a_failed_guard_of_the_evidence_refutes_nothing(project):
+    project.one_claim("assert load(False) == []", IMPORTS)
+    project.run()
+    assert project.claim["verdict"] == "error"
+
+
+@pytest.mark.parametrize(
+    ("imports", "call"),
+    [
+        ("import folder.checks", "folder.checks.test_it(1)"),
+        ("from indirect import late", "late(1)"),
+        ("from indirect import CHECKS", "CHECKS['a'](1)"),
+    ],
+)
+def test_a_helper_is_traced_however_it_is_reached(project, imports, call):
+    (project.path / "folder").mkdir()
+    project.write("def test_it(x): assert x", "folder/checks")
+    late = "def late(x):\n    from folder.checks import test_it\n    test_it(x)"
+    table = "from folder.checks import test_it\nCHECKS = {'a': test_it}"
+    project.write(late if "late" in call else table, "indirect")
+    project.one_claim(call, imports)
+    assert (project.run().ret, project.claim["verdict"]) == (0, "pass")
 
 
 SUBTESTS = """
@@ -157,6 +203,13 @@ def test_a_subtest_that_is_known_to_fail_hides_no_other(project):
     result = project.guard()
     result.assert_outcomes(failed=2)
     result.stdout.fnmatch_lines(["E*assert 0.2 > 0.5"])
+
+
+def test_a_subtest_that_is_gone_is_noticed(project):
+    project.write(SUBTESTS.format([0.9, 0.9]))
+    project.record()
+    project.write(SUBTESTS.format([0.9]))
+    project.guard().assert_outcomes(failed=2)
 
 
 def test_a_retried_claim_has_the_verdict_of_its_last_attempt_and_says_so(project):

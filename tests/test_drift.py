@@ -4,6 +4,7 @@ import math
 from math import inf, nan
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -101,6 +102,22 @@ def test_a_precondition_may_tip():
         assert (new.changes, new.tipped_from) == ([], verdict)
 
 
+def test_a_precondition_that_tips_does_not_excuse_an_effect_without_a_tolerance():
+    def body(expect, values):
+        expect.given("it works", values[0], above=0.5)
+        expect.effect("e", values[1], above=0.5, drift=inf)
+
+    assert compared(body, (0.499, 0.9), (0.501, 0.1)).changes
+
+
+def test_numbered_rows_may_change_places_but_not_values():
+    def body(expect, pairs):
+        expect.table("t", [{"Layer": layer, "x": x} for layer, x in pairs])
+
+    assert not compared(body, [(1, 5), (2, 7)], [(2, 7), (1, 5)]).changes
+    assert compared(body, [(1, 5), (2, 7)], [(2, 5), (1, 7)]).changes
+
+
 A, B = {"Model": "a", "x": 1}, {"Model": "b", "x": GOOD}
 
 
@@ -129,6 +146,9 @@ def test_a_table(rows, change):
         (0, 1e-16, None),
         ({"a": [5, 1e-9]}, {"a": [5.01, 3e-9], "b": 1}, None),
         ({"a": [5, 1]}, {"a": [5, 2]}, "'v.a[1]' moved"),
+        ([124e6, 0.91], [124e6, 0.12], "'v[1]' moved"),
+        (1e-30, 9e-7, "moved"),
+        (pd.Series([1, 2], ["a", "b"]), pd.Series([1, 2], ["b", "a"]), "'v.a' moved"),
         ({"a": 1}, {}, "no longer has 'a'"),
         ([1, 2], [1], "had 2 items"),
         (GOOD, Estimate(0.82, 0.72, 0.92), None),

@@ -32,6 +32,7 @@ from pytest_claims.result import shareable
         (np.str_("0.06"), {"above": 0}, "convert it"),
         (None, {"above": 0}, "Pass a number"),
         (1, {"above": "0.5"}, "above= of 'e' is a string"),
+        (0.6, {"above": 0.5, "unit": "%", "drift": 2}, "0.02 for 2%"),
         (1, {"above": 0, "drift": -1}, "0 or more"),
     ],
 )
@@ -103,6 +104,13 @@ def test_tables_take_frames_and_pairs(rows, stored):
     assert expect.tables["t"].rows == stored
 
 
+def test_pairs_from_several_calls_read_alike():
+    expect = Expect()
+    for pair in ((9, 9), (9, 6), (10, 11)):
+        expect.table("t", [{"Mover": pair}])
+    assert [row["Mover"] for row in expect.tables["t"].rows] == ["(9, 9)", "(9, 6)", "(10, 11)"]
+
+
 def test_no_value_costs_another_claim_its_result(project):
     project.write("""
         import numpy as np, pandas as pd
@@ -115,6 +123,8 @@ def test_no_value_costs_another_claim_its_result(project):
                 e.effect(names[1], 1, above=0, over=names[0]),
                 e.table("frame", pd.DataFrame({"a": [1, 2], "b": names})),
                 e.plot("frame", "bar", names[0], x="b", y="a"),
+                e.table("huge", [{"x": 0, "y": -1e308}, {"x": 1, "y": 1e308}]),
+                e.plot("huge", "line", "It overflows.", x="x", y="y"),
                 e.table("empty", [{}]),
                 e.members(names[0], [(9, 6), "embed", 3]),
                 e.scope("half a pair \\\\ud83d"),
@@ -135,6 +145,7 @@ def test_no_value_costs_another_claim_its_result(project):
     """)
     assert project.run().ret == 1
     verdicts = {claim["subject"]: claim["verdict"] for claim in project.report["claims"]}
+    assert "s.odd" in project.markdown
     assert verdicts.pop("works") == "pass"
     assert list(verdicts.values()) == ["error"] * 5
     project.record("-k", "works")

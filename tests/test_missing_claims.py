@@ -74,6 +74,34 @@ def test_a_typed_filter_loses_nothing(project, typed):
     assert in_baseline(project) == ["s.a", "s.b", "s.c"]
 
 
+@pytest.mark.parametrize("mark", ["gpu", "skip"])
+def test_a_subject_that_is_gone_is_noticed_beside_one_that_does_not_run(project, mark):
+    def write(*subjects):
+        values = ", ".join([*map(repr, subjects), f"pytest.param('xl', marks=pytest.mark.{mark})"])
+        marks = f"@pytest.mark.parametrize('size', [{values}])"
+        project.write(source("d", marks=marks).replace("test_d()", "test_d(size)"), "test_sizes")
+
+    configure(project, "-m 'not gpu'")
+    write("s", "m")
+    project.record()
+    write("s")
+    assert (project.guard().ret, project.report["run"]["vanished"]) == (1, [["s.d", "m"]])
+
+
+@pytest.mark.parametrize("paths", [("test_claims.py",), ("test_claims.py::test_a",)])
+def test_a_deleted_file_is_noticed_under_any_paths_and_a_moved_one_is_not(project, paths):
+    (project.path / "test_more.py").replace(project.path / "test_moved.py")
+    assert project.guard(*paths).ret == 0
+    (project.path / "test_moved.py").unlink()
+    assert (project.guard(*paths).ret, project.report["run"]["vanished"]) == (1, [["s.c", ""]])
+
+
+@pytest.mark.parametrize("addopts", ["--deselect=test_more.py", "--collect-only"])
+def test_a_typed_filter_does_not_excuse_what_addopts_leaves_out(project, addopts):
+    configure(project, addopts)
+    assert project.guard("-m", "not gpu").ret == 1
+
+
 def test_a_run_from_another_root_folder_loses_nothing(project, monkeypatch):
     (project.path / "sub").mkdir()
     (project.path / "test_more.py").replace(project.path / "sub/test_more.py")
@@ -83,7 +111,7 @@ def test_a_run_from_another_root_folder_loses_nothing(project, monkeypatch):
 
 
 @pytest.mark.parametrize("options", [(), ("--claims-strict",), ("--claims-baseline=base",)])
-@pytest.mark.parametrize("left", ["", "pytest.importorskip('a_missing_library')\n# mark.claim"])
+@pytest.mark.parametrize("left", ["", "pytest.importorskip('a_missing_library')\n# claim('s.a')"])
 def test_a_run_that_judged_nothing_fails_and_leaves_no_old_pass(project, options, left):
     for name in ("test_claims", "test_more"):
         project.write(left, name)
@@ -123,9 +151,10 @@ def test_a_run_that_stops_at_a_failure_keeps_the_claims_that_it_did_not_reach(pr
     assert "1 results accepted, 2 kept" in project.accept()
 
 
-def test_a_partial_run_on_new_evidence_is_not_accepted(project):
+@pytest.mark.parametrize("typed", [("-k", "test_a"), ("test_more.py",)])
+def test_a_partial_run_on_new_evidence_is_not_accepted(project, typed):
     declared = "[Study(id='s', evidence=Evidence(name='d', key='new'))]"
     project.write(f"def pytest_claims_studies(): return {declared}", "conftest")
-    project.guard("-k", "test_a")
-    with pytest.raises(RecordError, match=r"did not reach s\.b"):
+    project.run(*typed)
+    with pytest.raises(RecordError, match="did not reach"):
         project.accept()

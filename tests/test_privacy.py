@@ -20,6 +20,7 @@ def everything(project):
         (r"'C:\\Users\\some user\\x.csv'", "'x.csv'"),
         ("cannot open file:///home/someuser/x.csv today", "cannot open x.csv today"),
         ("/home/someuser/data/", "data"),
+        ("missing:/home/someuser/x.csv, cc -I/home/someuser/y", "missing:x.csv, cc -Iy"),
         ("--model=/gpfs/someuser/bert", "--model=bert"),
         *(
             (same, same)
@@ -42,6 +43,10 @@ def test_paths_keep_what_tells_them_apart():
     [
         ("float(TEXT)", "could not convert string to float"),
         ("{}[TEXT]", "KeyError"),
+        ("int(TEXT * 9)", "invalid literal"),
+        ("import pandas; pandas.to_datetime([TEXT])", "unable to parse"),
+        ("pytest.skip(f'cannot tokenize {TEXT} today')", "cannot tokenize … today"),
+        ("raise ValueError('it needs {} rows of each class'.format(20))", "20 rows of each class"),
         ("raise ValueError(f'this row has no label: {TEXT}')", "this row has no label"),
         ("raise NotRun(f'cannot use {TEXT!r}')", "cannot use"),
         ("assert TEXT == '', TEXT", "assert TEXT =="),

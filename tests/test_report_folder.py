@@ -87,6 +87,8 @@ def test_a_command_that_runs_nothing_leaves_the_report_alone(project, option):
     [
         ("test_claims", "import nope"),
         ("conftest", "import nope"),
+        ("conftest", "def pytest_configure(): 1 / 0"),
+        ("conftest", "def pytest_claims_studies(): return [Study(id='typo')]"),
         ("test_claims", "import os; os._exit(0)"),
     ],
 )
@@ -101,7 +103,9 @@ def test_a_run_that_breaks_leaves_no_old_report_to_be_taken_for_its_own(project,
         assert read_report(project.path / "reports/latest/previous") == whole
 
 
-@pytest.mark.parametrize("narrowing", [("-k", "test_a"), ("--claims-only=s.a",), ("sub",)])
+@pytest.mark.parametrize(
+    "narrowing", [("-k", "test_a"), ("--claims-only=s.a",), ("sub",), ("-oaddopts=-k test_a",)]
+)
 def test_the_last_whole_report_outlives_filtered_runs(project, narrowing):
     (project.path / "sub").mkdir()
     project.write(source("a"), "sub/test_a")

@@ -93,8 +93,8 @@ def problems(report: Report) -> Iterator[str]:
     if run.newly_left_out:
         yield (
             "In the baseline, but left out by a skipped module or by the project's configuration, "
-            f"such as `addopts`: {_names(run.newly_left_out)}. {remedy}"
-        )
+            f"such as `addopts`: {_names(run.newly_left_out)}."
+        ) + ("" if report.judged_nothing else f" {remedy}")
 
 
 def unreached(claim: Claim) -> str:
