@@ -1,27 +1,18 @@
 """What a run collected and selected, and from that, why a claim of the baseline has no result."""
 
-import os
-import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
-import pytest
 
 from pytest_claims.declaration import declared_ids
-from pytest_claims.files import test_files, typed_path
-from pytest_claims.folder import is_dry
+from pytest_claims.files import test_files
 from pytest_claims.record import Claim
-
-PARSER = pytest.StashKey[pytest.Parser]()
+from pytest_claims.request import Request
 
 Key = tuple[str, str]
-
-_FILTERS = ("keyword", "markexpr", "deselect", "lf", "stepwise", "claims_only")
-_RUN_OPTIONS = ("claims_baseline", "claims_strict", "claims_report", "claims_falsify")
 
 
 class Entry(msgspec.Struct):
@@ -35,53 +26,12 @@ class Entry(msgspec.Struct):
 class Census(msgspec.Struct):
     """Every claim that was collected, by node id, and the files that were collected in full.
 
-    `is_retry` says that `--lf` has failures to rerun, and so leaves all else out.
+    `is_retry` says that `--lf` or `--sw` has a failure to rerun, and so leaves others out.
     """
 
     entries: dict[str, Entry] = msgspec.field(default_factory=dict)
     files: list[str] = msgspec.field(default_factory=list)
     is_retry: bool = False
-
-
-class Request:
-    """What the command asked for, as against what the project's own configuration adds to it.
-
-    A claim that a typed option leaves out is left out on purpose, and for this run only.
-    """
-
-    def __init__(self, config: pytest.Config) -> None:
-        self.config, self.root = config, config.rootpath.resolve()
-        parser, arguments = config.stash[PARSER], config.invocation_params.args
-        words = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *arguments]
-        typed, alone = (vars(parser.parse_known_args(some)) for some in (words, arguments))
-        self.is_filtered = any(map(typed.get, _FILTERS))
-        self.is_dry = is_dry(typed.get)
-        self.asks_for_claims = any(alone[key] not in (None, False, "none") for key in _RUN_OPTIONS)
-        self.paths = [self._resolved(arg.partition("::")[0]) for arg in config.args]
-        self.names_tests = any("::" in arg for arg in config.args)
-        # As against those that `addopts` or `testpaths` give.
-        self.names_paths = config.args_source == config.ArgsSource.INVOCATION_DIR or bool(
-            set(config.args) & set(map(str, words))
-        )
-        self._ignored = [self._resolved(arg) for arg in typed.get("ignore") or ()]
-        self._globs = [str(typed_path(config, glob)) for glob in typed.get("ignore_glob") or ()]
-        self.is_narrowed = (
-            self.is_filtered or self.names_tests or bool(self._ignored or self._globs)
-        )
-        deselected = set(config.getoption("deselect") or ()) - set(typed.get("deselect") or ())
-        self.always_deselected = tuple(deselected)
-
-    def covers(self, file: Path) -> bool:
-        """Whether a file lies under the run's paths, and no typed option ignores it."""
-        return any(map(file.is_relative_to, self.paths)) and not self.ignores(file)
-
-    def ignores(self, file: Path) -> bool:
-        return any(map(file.is_relative_to, self._ignored)) or any(
-            fnmatch(str(part), glob) for glob in self._globs for part in (file, *file.parents)
-        )
-
-    def _resolved(self, word: str) -> Path:
-        return typed_path(self.config, word).resolve()
 
 
 class Absences:

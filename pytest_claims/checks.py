@@ -6,10 +6,10 @@ from typing import Literal
 from msgspec.structs import replace
 
 from pytest_claims.drift import usual_drift
-from pytest_claims.formatting import expected
+from pytest_claims.formatting import expected, shown_unit
 from pytest_claims.measurement import Measurement, Permutations, finite, unpack
 from pytest_claims.plain import text
-from pytest_claims.record import Check, Outcome, Unit
+from pytest_claims.record import Check, GivenUnit, Outcome
 from pytest_claims.refusals import (
     require_drift,
     require_fractions,
@@ -32,7 +32,7 @@ def region_check(
     *,
     above: float | None,
     below: float | None,
-    unit: Unit,
+    unit: GivenUnit,
     drift: float | None,
     over: str,
 ) -> Check:
@@ -71,7 +71,7 @@ def figure_check(
     *,
     printed: Ends,
     region: Ends,
-    unit: Unit,
+    unit: GivenUnit,
     drift: float | None,
     over: str,
     own_data: bool,
@@ -106,7 +106,7 @@ def _unjudged(
     name: str,
     measured: Measurement,
     region: Ends,
-    unit: Unit,
+    unit: GivenUnit,
     drift: float | None,
 ) -> Check:
     __tracebackhide__ = True
@@ -128,7 +128,7 @@ def _unjudged(
         low=low,
         high=high,
         has_interval=ends is not None,
-        unit=unit,
+        unit=shown_unit(unit),
         region=(finite(region[0]), finite(region[1])),
         outcome="inconclusive",
         drift=require_drift(name, drift),

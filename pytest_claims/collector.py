@@ -41,9 +41,10 @@ class Collector:
 
     def pytest_collection(self) -> None:
         config = self.config
-        self._is_retry = bool(
-            config.getoption("lf", False) and config.cache.get("cache/lastfailed", 0)
-        )
+        if config.getoption("lf", False):
+            self._is_retry = bool(config.cache.get("cache/lastfailed", None))
+        elif config.getoption("stepwise", False):
+            self._is_retry = bool(config.cache.get("cache/stepwise", {}).get("last_failed"))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(self, collector: pytest.Collector) -> Generator[None, Any, Any]:

@@ -66,8 +66,7 @@ def moves_of_details(old: Claim, new: Claim) -> Iterator[str]:
         elif name in old.min_jaccard:
             yield from _moves_of_set(name, before, new.data[name], old.min_jaccard[name])
         else:
-            found = _moves_of_value([name], before, new.data[name], old.drift)
-            yield from _first_few(found, name)
+            yield from _first_few(_moves_of_value([name], before, new.data[name], old.drift), name)
 
 
 def _moves_of_set(name: str, before: Any, after: Any, least: float) -> Iterator[str]:

@@ -10,11 +10,11 @@ from pytest_claims import cells
 from pytest_claims.cells import Content as Content
 from pytest_claims.cells import Row as Row
 from pytest_claims.checks import figure_check, region_check
-from pytest_claims.formatting import span
+from pytest_claims.formatting import shown_unit, span
 from pytest_claims.measurement import Measurement as Measurement
 from pytest_claims.measurement import finite
 from pytest_claims.plain import in_order, label, plain, text
-from pytest_claims.record import Check, Plot, PlotKind, Table, Tolerance, Unit
+from pytest_claims.record import Check, GivenUnit, Plot, PlotKind, Table, Tolerance
 from pytest_claims.refusals import require_drift, require_fractions, require_number, require_share
 from pytest_claims.verdicts import Judgement, Limit, judge
 
@@ -81,7 +81,7 @@ class Expect:
         *,
         above: float | None = None,
         below: float | None = None,
-        unit: Unit = "",
+        unit: GivenUnit = "",
         drift: float | None = None,
         over: str = "",
         settle: str = "",
@@ -112,7 +112,7 @@ class Expect:
         *,
         above: float | None = None,
         below: float | None = None,
-        unit: Unit = "",
+        unit: GivenUnit = "",
         drift: float | None = None,
         over: str = "",
         settle: str = "",
@@ -133,7 +133,7 @@ class Expect:
         incomparable: str = "",
         definitions: Iterable[float] = (),
         decides: bool = True,
-        unit: Unit = "",
+        unit: GivenUnit = "",
         drift: float | None = None,
         over: str = "",
         settle: str = "",
@@ -171,7 +171,7 @@ class Expect:
 
         reasons = [incomparable]
         if others:
-            ends = span(min(others), max(others), unit)
+            ends = span(min(others), max(others), shown_unit(unit))
             reasons.append(f"its definition is a guess, and other plausible ones give {ends}")
         if not decides:
             reasons.append("it was got by another method than the source's")

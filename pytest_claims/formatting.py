@@ -1,13 +1,18 @@
 """Numbers as the report prints them."""
 
 import math
+from typing import cast
 
 from pytest_claims.measurement import Interval, Permutations, unpack
-from pytest_claims.record import Cell, Check, Unit
+from pytest_claims.record import Cell, Check, GivenUnit, Unit
 
 _DIGITS = 3
 _MOST_TYPED_DIGITS = 6
 _MOST_DIGITS = 10
+
+
+def shown_unit(unit: GivenUnit) -> Unit:
+    return cast(Unit, unit.removeprefix("relative "))
 
 
 def number(value: float | None, unit: Unit = "", digits: int = _DIGITS) -> str:

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from pytest_claims import folder
-from pytest_claims.census import Request
 from pytest_claims.files import typed_path
 from pytest_claims.record import RecordError, Report, read_report, report_file
+from pytest_claims.request import Request
 from pytest_claims.studies import StudyError
 
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, nullcontext
 import pytest
 
 from pytest_claims import hooks, settings
-from pytest_claims.census import PARSER, Request
+from pytest_claims.accounting import Accountant
 from pytest_claims.collector import Collector
 from pytest_claims.expect import Expect
 from pytest_claims.falsify import Falsifier, Null
@@ -16,6 +16,7 @@ from pytest_claims.journal import Journal
 from pytest_claims.judge import ATTEMPT, Judge
 from pytest_claims.keeper import Keeper, clear_after_failed_start
 from pytest_claims.recorder import Recorder
+from pytest_claims.request import PARSER, Request
 from pytest_claims.selection import Selector
 from pytest_claims.studies import Studies
 
@@ -120,7 +121,8 @@ def pytest_configure(config: pytest.Config) -> None:
     }
     if not hasattr(config, "workerinput"):
         plugins["keeper"] = keeper = Keeper(config, Request(config))
-        plugins["recorder"] = Recorder(config, collector, guard, keeper)
+        plugins["accountant"] = accountant = Accountant(config, collector, guard, keeper)
+        plugins["recorder"] = Recorder(config, accountant, guard, keeper)
         keeper.start()
     for name, plugin in plugins.items():
         if plugin is not None:

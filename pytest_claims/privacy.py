@@ -10,7 +10,7 @@ from typing import Any
 
 _PART = r"[^\s/\\'\"]+"
 # A folder's name may hold spaces, where a separator or the closing quote shows that it goes on.
-_SPACED = rf"{_PART}(?: {_PART}){{1,2}}(?=[/\\]|['\"](?!\w))"
+_SPACED = r"[\w-]+(?: [\w(][\w.()-]*){1,2}(?=[/\\]|['\"](?!\w))"
 # Not within a word or a URL, but after an option such as -I.
 _APART = r"(?:(?<![\w./\\)\]<>~*}])|(?<=\s-[A-Z]))(?!(?<=:)//[^/])"
 _START = rf"{_APART}(?:file:/*)?(?:[A-Za-z]:(?=[/\\]))?"

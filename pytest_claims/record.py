@@ -16,6 +16,9 @@ Outcome = Literal[
 Kind = Literal["claim", "control", "audit"]
 Grade = Literal["material", "erratum", "wording"]
 Unit = Literal["", "%", "pp", "×"]
+# Of a share of another quantity, such as a gain, which may lie far beyond 100%.
+RelativeUnit = Literal["relative %", "relative pp"]
+GivenUnit = Unit | RelativeUnit
 PlotKind = Literal["line", "bar", "scatter", "heatmap"]
 Cell = str | float | tuple[float | None, float | None, float | None] | None
 

@@ -5,18 +5,18 @@ from collections.abc import Iterable
 from typing import Any, get_args
 
 from pytest_claims.measurement import Interval, Permutations, unpack
-from pytest_claims.record import Unit
+from pytest_claims.record import GivenUnit, RelativeUnit, Unit
 
 # A share can pass 100%, as when a rival keeps 111% of the accuracy, but hardly by half.
 _LARGEST = {"%": 1.5, "pp": 1.0}
 _INTERVALS = "pytest_claims.analysis.intervals"
 
 
-def require_measurement(name: str, measured: Any, unit: Unit) -> None:
+def require_measurement(name: str, measured: Any, unit: GivenUnit) -> None:
     """Refuse what is no number, interval or permutation test, or cannot be one in this unit."""
     __tracebackhide__ = True
-    if unit not in get_args(Unit):
-        raise ValueError(f"a unit is %, pp or ×, not {unit!r}")
+    if unit not in (*get_args(Unit), *get_args(RelativeUnit)):
+        raise ValueError(f"a unit is %, pp, ×, relative % or relative pp, not {unit!r}")
     if isinstance(measured, Interval | Permutations):
         for part in ("value",) if isinstance(measured, Permutations) else ("value", "low", "high"):
             require_number(f"the {part} of {name!r}", getattr(measured, part))
@@ -39,14 +39,15 @@ def require_measurement(name: str, measured: Any, unit: Unit) -> None:
         require_fractions(f"the value of {name!r}", [value], unit)
 
 
-def require_fractions(what: str, numbers: Iterable[float], unit: Unit) -> None:
+def require_fractions(what: str, numbers: Iterable[float], unit: GivenUnit) -> None:
     """Refuse a percentage where a fraction belongs."""
     __tracebackhide__ = True
     for x in numbers:
         if math.inf > abs(x) > _LARGEST.get(unit, math.inf):
             raise ValueError(
                 f"{what} is {x:g}, which would read {100 * x:,g}{unit}. With unit={unit!r} pass "
-                f"fractions: {x / 100:g} for {x:g}{unit}. For a ratio, use unit='×'."
+                f"fractions: {x / 100:g} for {x:g}{unit}. "
+                f"If it is that large, use unit='relative {unit}'."
             )
 
 

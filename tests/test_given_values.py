@@ -56,6 +56,12 @@ def test_an_odd_share_that_can_be_right_is_judged(measured):
     assert len(expect.checks) == 1
 
 
+def test_a_relative_share_has_no_limit():
+    expect = Expect()
+    expect.effect("gain", Estimate(4, 3, 5), above=2, unit="relative %")
+    assert (expect.checks[0].expected, expect.checks[0].outcome) == ("above 200%", "pass")
+
+
 @pytest.mark.parametrize(
     ("value", "stored"),
     [

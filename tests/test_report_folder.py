@@ -98,7 +98,7 @@ def test_a_run_that_breaks_leaves_no_old_report_to_be_taken_for_its_own(project,
     whole = read_report(project.path / "reports/latest")
     project.write(start, name)
     for _ in range(2):
-        project.pytester.runpytest_subprocess()
+        project.pytester.runpytest_subprocess("-m", "not gpu")
         assert not (project.path / "reports/latest/report.json").exists() or not project.verdicts
         assert read_report(project.path / "reports/latest/previous") == whole
 

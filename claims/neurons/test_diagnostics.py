@@ -110,7 +110,7 @@ def test_cav(experiments: Experiments, generator: str, sides: list[Side], expect
     given_detection(expect, run)
     kept = kept_above_chance(nested.cav_accuracy, run.detection.performance.full.accuracy)
     sentence = "the projection on it keeps most of the accuracy above chance"
-    expect.effect(sentence, kept, above=0.5, unit="%", drift=0.03)
+    expect.effect(sentence, kept, above=0.5, unit="relative %", drift=0.03)
     expect.note(
         "This is the projection that the text describes. The paper's code computes Table 9 from "
         "the probe on all neurons, and the table beside it here does the same."

@@ -41,7 +41,7 @@ def test_stable_set(
         unit="%",
         drift=3 / found.n_neurons,
     )
-    expect.effect(KEEPS_MOST, accuracy.ratio_above_chance, above=0.5, unit="%", drift=0.02)
+    expect.effect(KEEPS_MOST, accuracy.ratio_above_chance, above=0.5, unit="relative %", drift=0.02)
     half, twice = map(len, run.stable_sets((0.5, 2.0)))
     expect.note(f"{found.n_texts:,} texts; {half} stable neurons at half the C, {twice} at twice.")
     expect.members("stable_set", found.stable_set)
@@ -138,10 +138,10 @@ def test_logo(experiments: Experiments, family: str, sides: list[Side], expect: 
     86–94% of the accuracy of a probe on all of them, give or take three points."""
     accuracy = experiments.transfer(family)
     given_detection(expect, accuracy.full)
-    expect.effect(KEEPS_MOST, accuracy.ratio_above_chance, above=0.5, unit="%")
+    expect.effect(KEEPS_MOST, accuracy.ratio_above_chance, above=0.5, unit="relative %")
     for side in sides:
         kept = side.experiments.transfer(family).ratio
-        side.figure("accuracy kept", kept, (0.86, 0.94), abs=0.03, unit="%", drift=0.02)
+        side.figure("accuracy kept", kept, (0.86, 0.94), abs=0.03, unit="relative %", drift=0.02)
         side.beside("Table 4", {"Kept [%]": (kept, published.figure(4, "retention_pct", family))})
     expect.note(
         "As in the paper, this is a ratio of accuracies, in which guessing keeps over half."

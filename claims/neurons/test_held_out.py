@@ -53,7 +53,7 @@ def test_logo_shared_humans(
     given_detection(expect, found.unseen.accuracy.full)
     seen, unseen = (p.sparse.accuracy / p.full.accuracy for p in (found.seen, found.unseen))
     sentence = "testing on humans from training moves it by under three points"
-    expect.effect(sentence, cell_mean(seen - unseen), above=-0.03, below=0.03, unit="pp")
+    expect.effect(sentence, cell_mean(seen - unseen), above=-0.03, below=0.03, unit="relative pp")
     expect.note("In the paper every human test text was also a training row.")
     for side in sides:
         own = side.experiments.held_out(family)

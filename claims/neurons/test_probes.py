@@ -145,7 +145,7 @@ def test_restricted_probe(
         "a probe on the stable set of the training rows keeps most of the accuracy above chance",
         kept_above_chance(nested.accuracy, full),
         above=0.5,
-        unit="%",
+        unit="relative %",
         drift=0.02,
     )
     expect.note(

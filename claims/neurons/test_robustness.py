@@ -140,7 +140,9 @@ def test_attacks(assault: Assault, attack: str, expect: Expect) -> None:
     given_detection(expect, clean.performance.accuracy.full)
     # An attack can shift every text into one class, which says nothing of how well they separate.
     kept = kept_above_chance(attacked.performance.sparse.auc, clean.performance.sparse.auc)
-    expect.effect("the sparse probe keeps most of its AUC above chance", kept, above=0.5, unit="%")
+    expect.effect(
+        "the sparse probe keeps most of its AUC above chance", kept, above=0.5, unit="relative %"
+    )
     excess = attacked.patching.net_excess if attacked.patching else np.nan
     expect.effect(MOVES_MORE, excess, above=0, unit="pp")
     expect.table(
@@ -173,7 +175,9 @@ def test_second_encoder(
     found = second.detection
     expect.scope(f"in {second.encoder.name.removesuffix(' activations')}")
     given_detection(expect, second)
-    expect.effect(KEEPS_MOST, found.accuracy.ratio_above_chance, above=0.5, unit="%", drift=0.02)
+    expect.effect(
+        KEEPS_MOST, found.accuracy.ratio_above_chance, above=0.5, unit="relative %", drift=0.02
+    )
     expect.effect(MOVES_MORE, found.patching.net_excess, above=0, unit="pp")
     expect.table(
         "Both encoders",

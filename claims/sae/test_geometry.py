@@ -278,7 +278,9 @@ def check_spread(
     expect.plot("Groups", "scatter", caption, x="PC 1", y="PC 2", by="Topic")
     require_topics(pairs, *wide, *tight)
     sides = (np.concatenate([spreads[topic] for topic in side]) for side in (wide, tight))
-    expect.effect("those topics have the wider spread", clusters.wider(*sides), above=0, unit="pp")
+    expect.effect(
+        "those topics have the wider spread", clusters.wider(*sides), above=0, unit="relative pp"
+    )
 
 
 @pytest.mark.claim("sae.clustering-depth", source="H2, Figure 20")
