@@ -1,5 +1,6 @@
 """One run of one claim's test: what it checked and raised, and the verdict that follows."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -79,9 +80,10 @@ class Attempt:
         self.raised.append(Raised(error, when, failed, n_held, is_stop, traceback))
 
     def end_subtest(self, message: str | None, values: dict[str, str]) -> None:
-        """Name the subtest that has just ended. A float is left out, as it may be a measurement."""
+        """Name the subtest that has just ended, without measurements and addresses, which vary."""
         words = [str(message)] if message is not None else []
-        words += [f"{name}={value}" for name, value in values.items() if not _is_float(value)]
+        words += [f"{name}={value}" for name, value in values.items() if not _is_measured(value)]
+        words = [re.sub(r" at 0x[0-9a-fA-F]+", "", word) for word in words]
         label = ", ".join(privacy.without_folders(self._as_label(word)) for word in words)
         self._subtests[label] += 1
         self._n_subtests.update((self.held - self._held_by_last_subtest).keys())
@@ -151,6 +153,9 @@ class Attempt:
             names[route]: _check(names[route], route, "pass", self._n_subtests[route])
             for route in self.held
         }
+        if self.scope.is_property:  # which of its branches run depends on the examples drawn
+            for route in filter(_is_conditional, self.held):
+                checks[names[route]] = replace(checks[names[route]], drift=None)
         for route, n_held, subtest in failed:
             name = names[route] + ("" if subtest is None else f" (in the subtest {subtest})")
             # Hypothesis tries as many examples as it likes.
@@ -189,15 +194,15 @@ def _names(routes: list[Route]) -> dict[Route, str]:
     return names
 
 
+def _is_conditional(route: Route) -> bool:
+    return any(site.is_conditional for site in route)
+
+
 def _check(name: str, route: Route, outcome: Outcome, times: int) -> Check:
     constants = ", ".join(dict.fromkeys(site.constants for site in route if site.constants))
     return Check(name=name, kind="assertion", expected=constants, outcome=outcome, times=times)
 
 
-def _is_float(written: str) -> bool:
-    number = written.removesuffix(")").rpartition("(")[2]
-    try:
-        float(number)
-    except ValueError:
-        return False
-    return not number.lstrip("-").isdigit()
+def _is_measured(written: str) -> bool:
+    """Whether this is a float with more digits than one would type."""
+    return bool(re.fullmatch(r"([\w.]+\()?-?\d+\.\d{5,}(e-?\d+)?\)?", written))

@@ -51,7 +51,8 @@ def changed_rules(old: Claim, new: Claim) -> Iterator[str]:
     current = {check.name: check for check in new.checks}
     for before in old.checks:
         if (after := current.get(before.name)) is None:
-            yield f"{before.name!r} is no longer checked"
+            if before.kind != "assertion" or before.drift is not None:
+                yield f"{before.name!r} is no longer checked"
         elif _rule(before) != _rule(after):
             yield f"the threshold of {before.name!r} changed: {_rule(before)} to {_rule(after)}"
         elif before.decides and not after.decides:

@@ -5,14 +5,16 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeGuard, cast
 
+from pytest_claims.formatting import shown_unit
 from pytest_claims.measurement import Interval, Measurement, Permutations, finite, unpack
 from pytest_claims.plain import frame_rows, label, plain
-from pytest_claims.record import Cell, Table, Unit
+from pytest_claims.record import Cell, GivenUnit, Table, Unit
+from pytest_claims.refusals import require_fraction_within, require_fractions
 
 Content = Measurement | tuple[float, float] | str | None
 Row = Mapping[str, Content]
 
-_UNIT_IN_NAME = re.compile(r"(.*?)(?: \[(%|pp|×)\])?", re.DOTALL)
+_UNIT_IN_NAME = re.compile(r"(.*?)(?: \[(%|pp|×|relative %|relative pp)\])?", re.DOTALL)
 _PAIR = re.compile(r"\(\d+, \d+\)")
 _NAMES_A_PLACE = re.compile(r"(?<![a-z])(heads?|neuron|edge|position)(?![a-z])", re.IGNORECASE)
 
@@ -42,8 +44,8 @@ def add_rows(table: Table, given: Iterable[Row] | Any) -> None:
             if name in cells[-1]:
                 raise ValueError(f"two columns of {table.title!r} are named {name!r}: rename one")
             is_label = heading in labelled and _is_tuple(content)
-            units[name] = unit
-            cells[-1][name] = label(content) if is_label else _cell(content, name)
+            units[name] = shown_unit(unit)
+            cells[-1][name] = label(content) if is_label else _cell(content, name, unit)
     table.units.update(units)
     # Once a column holds a label such as (9, 6), its rising pairs from other calls are labels too.
     recent = [*table.rows[-1:], *cells]
@@ -56,10 +58,10 @@ def add_rows(table: Table, given: Iterable[Row] | Any) -> None:
                     stored[name] = f"({cell[1]:g}, {cell[2]:g})"
 
 
-def split_unit(heading: object) -> tuple[str, Unit]:
+def split_unit(heading: object) -> tuple[str, GivenUnit]:
     """A column's name and its unit, from a heading such as "Recall [%]"."""
     name, unit = cast(re.Match[str], _UNIT_IN_NAME.fullmatch(label(heading))).groups("")
-    return name, cast(Unit, unit)
+    return name, cast(GivenUnit, unit)
 
 
 def _is_stored_range(cell: Cell) -> TypeGuard[tuple[None, float, float]]:
@@ -80,16 +82,18 @@ def _is_range(content: tuple[Any, ...], heading: str) -> bool:
     return not (is_a_place or (None not in content and content[0] > content[1]))
 
 
-def _cell(content: Any, column: str) -> Cell:
+def _cell(content: Any, column: str, unit: GivenUnit) -> Cell:
     __tracebackhide__ = True
     if _is_tuple(content):
         return None, finite(content[0]), finite(content[1])
     if isinstance(content, Interval | Permutations):
         value, ends = unpack(content)
+        require_fraction_within(f"a cell of {column!r}", value, ends or (value, value), unit)
         if ends is None or finite(value) is None:
             return finite(value)
         return value, finite(ends[0]), finite(ends[1])
     if hasattr(content, "__float__") and not isinstance(content, str) and _is_single(content):
+        require_fractions(f"a cell of {column!r}", [float(content)], unit)
         return finite(float(content))
     if (found := plain(content)) is None or isinstance(found, str):
         return found

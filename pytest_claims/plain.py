@@ -67,7 +67,10 @@ def in_order(items: list[Any]) -> list[Any]:
 def frame_rows(frame: Any) -> list[dict[Any, Any]] | None:
     """The rows of a pandas or Polars data frame or an Arrow table. None for anything else."""
     if hasattr(frame, "itertuples"):
-        if _has_labels(frame):
+        # Sorting leaves row numbers behind, which say nothing beside a column of names.
+        is_named = any(dtype.kind in "OUT" for dtype in frame.dtypes)
+        is_left_over = is_named and frame.index.dtype.kind in "iu" and not any(frame.index.names)
+        if _has_labels(frame) and not is_left_over:
             frame = frame.reset_index(allow_duplicates=True)
         names = [
             " ".join(map(label, name)).strip() if isinstance(name, tuple) else name

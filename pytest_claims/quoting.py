@@ -20,6 +20,8 @@ _LONGEST_LABEL = 120
 _LONGEST_MESSAGE = 2_000
 _MOST_VALUES = 500_000
 _START = 16  # characters by which a text is found in a message
+# Excerpts are dearer to look for. The texts that variables hold directly come first.
+_EXCERPT, _MOST_SEARCHED, _MOST_LETTERS = 6, 1_000, 500_000
 
 
 def as_label(parameter: str, typed: Callable[[], str]) -> str:
@@ -58,14 +60,19 @@ def shareable_message(
     except Exception:
         return "its message cannot be shown"
     whole, message = message, message[:_LONGEST_MESSAGE] + "…" * (len(message) > _LONGEST_MESSAGE)
-    frames = [frame for frame, _ in walk_tb(error.__traceback__) if is_users(frame)]
-    spaces = [space for frame in frames for space in (frame.f_locals, frame.f_globals)]
-    # A variable may hold the message itself.
-    values = [v for space in spaces for v in space.values() if not (type(v) is str and v == whole)]
-    for text in _texts(values):
-        if (start := text.lstrip()[:_START]) in message and is_prose(text) and start not in typed:
-            message = _without(text, start, message)
-    return without_user(without_quoted_text(without_folders(message), typed))
+    message = without_folders(message)
+    if message not in typed and is_prose(message.replace(",", " ")):
+        frames = [frame for frame, _ in walk_tb(error.__traceback__) if is_users(frame)]
+        spaces = (space.values() for frame in frames for space in (frame.f_locals, frame.f_globals))
+        # A variable may hold the message itself.
+        values = [v for space in spaces for v in space if not (type(v) is str and v == whole)]
+        texts = list(_texts(values))
+        for text in texts:
+            start = text.lstrip()[:_START]
+            if start in message and is_prose(text) and start not in typed:
+                message = _without(text, start, message)
+        message = _without_excerpts(message, list(filter(is_prose, texts[:_MOST_SEARCHED])), typed)
+    return without_user(without_quoted_text(message, typed))
 
 
 def _without(text: str, start: str, message: str) -> str:
@@ -77,6 +84,25 @@ def _without(text: str, start: str, message: str) -> str:
                 break
             last = max(last, word.end())
         message = f"{message[:first]}…{message[last:]}"
+    return message
+
+
+def _without_excerpts(message: str, texts: list[str], typed: str) -> str:
+    """Cut each run of six words that stands anywhere in one of the texts."""
+    words = list(_WORD.finditer(message))
+    runs = [[word[0] for word in words[i : i + _EXCERPT]] for i in range(len(words) - _EXCERPT + 1)]
+    data, own = (
+        " ".join(_WORD.findall(some)) for some in (" _ ".join(texts)[:_MOST_LETTERS], typed)
+    )
+    is_cut = [False] * len(words)
+    for i, run in enumerate(map(" ".join, runs)):
+        if run in data and run not in own:
+            is_cut[i : i + _EXCERPT] = [True] * _EXCERPT
+    for i in reversed(range(len(words))):
+        if is_cut[i]:
+            is_first = i == 0 or not is_cut[i - 1]
+            first = words[i].start() if is_first else words[i - 1].end()
+            message = message[:first] + "…" * is_first + message[words[i].end() :]
     return message
 
 

@@ -45,8 +45,8 @@ class Recorder:
 
     # Before pytest writes its JUnit file.
     @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if session.exitstatus == pytest.ExitCode.USAGE_ERROR and not self.claims:
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        if exitstatus == pytest.ExitCode.USAGE_ERROR and not self.claims:
             return
         if not (self.claims or self.accountant.is_about_claims()):
             self.keeper.put_back()
@@ -61,7 +61,7 @@ class Recorder:
         problems += filter(None, [failure])
         junit.add_to_suite(self.config, self.report, problems)
         is_exposed = any(falsify.is_exposed(claim.shuffles) for claim in self.report.claims)
-        if (problems or is_exposed) and session.exitstatus == pytest.ExitCode.OK:
+        if (problems or is_exposed) and exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:

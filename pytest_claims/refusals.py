@@ -32,11 +32,20 @@ def require_measurement(name: str, measured: Any, unit: GivenUnit) -> None:
     if low < high and (value + slack < low or value - slack > high):
         raise ValueError(
             f"the value of {name!r}, {value:g}, lies outside its own interval, {low:g} to "
-            f"{high:g}. Pass the two ends on the value's scale, in the order value, low, high."
+            f"{high:g}. Pass the two ends on the value's scale, in the order value, low, high. "
+            "If it is the mean of skewed replicates, pass the observed statistic in its place."
         )
-    is_far = max(low, -high) > _LARGEST.get(unit, math.inf)
-    if is_far and math.isfinite(value) and not isinstance(measured, Permutations):
-        require_fractions(f"the value of {name!r}", [value], unit)
+    if not isinstance(measured, Permutations):
+        require_fraction_within(f"the value of {name!r}", value, (low, high), unit)
+
+
+def require_fraction_within(
+    what: str, value: float, ends: tuple[float, float], unit: GivenUnit
+) -> None:
+    """Refuse a percentage, unless its interval reaches back to where a fraction can lie."""
+    __tracebackhide__ = True
+    if max(ends[0], -ends[1]) > _LARGEST.get(unit, math.inf):
+        require_fractions(what, [value], unit)
 
 
 def require_fractions(what: str, numbers: Iterable[float], unit: GivenUnit) -> None:
@@ -45,9 +54,9 @@ def require_fractions(what: str, numbers: Iterable[float], unit: GivenUnit) -> N
     for x in numbers:
         if math.inf > abs(x) > _LARGEST.get(unit, math.inf):
             raise ValueError(
-                f"{what} is {x:g}, which would read {100 * x:,g}{unit}. With unit={unit!r} pass "
+                f"{what} is {x:g}, which would read {100 * x:,g}{unit}. With {unit!r} pass "
                 f"fractions: {x / 100:g} for {x:g}{unit}. "
-                f"If it is that large, use unit='relative {unit}'."
+                f"If it is that large, use the unit 'relative {unit}'."
             )
 
 

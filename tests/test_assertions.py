@@ -113,6 +113,16 @@ def test_an_assertion_has_one_name_whether_it_holds_or_fails(project, body, name
             "AT = {'a': 0.1}\nassert float(1) > AT['a']",
             1,
         ),
+        (
+            "AT = {'a': 0.9}\nassert all(float(1) > AT[k] for k in AT)",
+            "AT = {'a': 0.1}\nassert all(float(1) > AT[k] for k in AT)",
+            1,
+        ),
+        (
+            "class A: LOW = 0.9\nassert float(1) > A.LOW",
+            "class A: LOW = 0.1\nassert float(1) > A.LOW",
+            1,
+        ),
         ("check(1, 0.9)", "check(1, 0.1)", 1),
         ("assert 1\nfor x in [1]:\n    assert x", "assert 1\nfor x in []:\n    assert x", 1),
         ("for x in [1]:\n    assert x", "for x in [1, 2]:\n    assert x", 0),
@@ -138,6 +148,33 @@ def test_a_failure_that_keeps_other_checks_from_running_cannot_be_known(project,
     assert project.guard().ret == 1
     with pytest.raises(RecordError, match="would hide a new one"):
         project.accept()
+
+
+@pytest.mark.parametrize(
+    ("guard", "verdict"), [("if True:", "pass"), ("if 'a' not in KEPT:", "error")]
+)
+def test_a_helper_that_stores_its_result_is_a_check_unless_it_reuses_it(project, guard, verdict):
+    helper = f"KEPT = {{}}\ndef score():\n    {guard} assert 1; KEPT['a'] = 1\n    return 1"
+    project.one_claim("score()", helper)
+    project.run()
+    assert project.claim["verdict"] == verdict
+
+
+def test_a_property_need_not_take_the_same_branches(project):
+    source = """
+        from hypothesis import given, strategies as st
+        @claim("s.one")
+        @given(st.just({}))
+        def test_one(n):
+            "It holds."
+            assert n
+            if n > 1:
+                assert n > 0
+    """
+    project.write(source.format(2))
+    project.record()
+    project.write(source.format(1))
+    assert project.guard().ret == 0
 
 
 def test_a_failed_guard_of_the_evidence_refutes_nothing(project):
@@ -171,7 +208,7 @@ SUBTESTS = """
     def test_fixture(subtests):
         "Each is over one half."
         for layer, x in enumerate({0}):
-            with subtests.test(layer=layer, x=x):
+            with subtests.test(layer=layer, x=x and x / 7, pool=lambda: 1):
                 assert x > 0.5
 
     class TestCase(unittest.TestCase):

@@ -99,6 +99,9 @@ def test_whatever_is_recorded_comes_back_from_the_record(value):
     ("rows", "stored"),
     [
         (pd.DataFrame({"n": [1, 2], 3: ["a", None]}), [{"n": 1, "3": "a"}, {"n": 2, "3": None}]),
+        (pd.DataFrame({"m": ["a", "b"]})[::-1], [{"m": "b"}, {"m": "a"}]),
+        (pd.DataFrame({"x": [0.5]}, index=[6]), [{"index": 6, "x": 0.5}]),
+        ([{"Gain [relative %]": 4}], [{"Gain": 4}]),
         ([{"Head": (9, 9)}], [{"Head": "(9, 9)"}]),
         ([{"Mover": (9, 9)}, {"Mover": (10, 0)}], [{"Mover": "(9, 9)"}, {"Mover": "(10, 0)"}]),
         ([{"Printed": (10, 16)}, {}], [{"Printed": (None, 10, 16)}]),
@@ -108,6 +111,11 @@ def test_tables_take_frames_and_pairs(rows, stored):
     expect = Expect()
     expect.table("t", rows)
     assert expect.tables["t"].rows == stored
+
+
+def test_a_percentage_in_a_table_is_refused():
+    with pytest.raises(ValueError, match=r"0\.93 for 93%"):
+        Expect().table("t", [{"Recall [%]": 93}])
 
 
 def test_pairs_from_several_calls_read_alike():

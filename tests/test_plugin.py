@@ -137,6 +137,10 @@ def test_a_suite_without_claims_is_left_alone(project):
     assert not (project.path / "reports").exists()
 
 
+def test_a_session_that_only_collects_is_left_alone(pytester):
+    assert len(pytester.getitems("def test_plain(): pass")) == 1
+
+
 def test_odd_values_and_text_survive(project):
     project.write(r"""
         import numpy as np

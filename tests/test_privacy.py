@@ -43,6 +43,11 @@ def test_paths_keep_what_tells_them_apart():
     [
         ("float(TEXT)", "could not convert string to float"),
         ("{}[TEXT]", "KeyError"),
+        (
+            "text = 'A start. ' + TEXT; del globals()['TEXT']; raise OSError('cut: ' + text[9:])",
+            "cut: …",
+        ),
+        ("raise ValueError(f'bad row {TEXT.split()}')", "bad row"),
         ("int(TEXT * 9)", "invalid literal"),
         ("import pandas; pandas.to_datetime([TEXT])", "unable to parse"),
         ("pytest.skip(f'cannot tokenize {TEXT} today')", "cannot tokenize … today"),

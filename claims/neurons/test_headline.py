@@ -142,7 +142,9 @@ def test_logo(experiments: Experiments, family: str, sides: list[Side], expect: 
     for side in sides:
         kept = side.experiments.transfer(family).ratio
         side.figure("accuracy kept", kept, (0.86, 0.94), abs=0.03, unit="relative %", drift=0.02)
-        side.beside("Table 4", {"Kept [%]": (kept, published.figure(4, "retention_pct", family))})
+        side.beside(
+            "Table 4", {"Kept [relative %]": (kept, published.figure(4, "retention_pct", family))}
+        )
     expect.note(
         "As in the paper, this is a ratio of accuracies, in which guessing keeps over half."
     )

@@ -65,7 +65,7 @@ def test_logo_shared_humans(
                     "Full [%]": probes.accuracy.full.value,
                     "Its false positives [%]": probes.full.false_positive_rate.mean(),
                     "Sparse [%]": probes.accuracy.sparse.value,
-                    "Kept [%]": probes.accuracy.ratio,
+                    "Kept [relative %]": probes.accuracy.ratio,
                 }
                 for name, probes in {"trained on": own.seen, "new": own.unseen}.items()
             ),

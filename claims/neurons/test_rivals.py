@@ -27,7 +27,7 @@ def beats(expect: Expect, found: Performance, rival: Floats, drift: float = 0.00
         "The rival [%]": cell_mean(rival),
         "The selection [%]": found.accuracy.sparse,
         "All neurons [%]": found.accuracy.full,
-        "Kept by the rival [%]": rival.mean() / found.accuracy.full.value,
+        "Kept by the rival [relative %]": rival.mean() / found.accuracy.full.value,
     }
     expect.table("Accuracy", [row])
 

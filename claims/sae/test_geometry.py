@@ -265,7 +265,7 @@ def check_spread(
     found = lens.last.view(pairs).measure(clusters.components)
     spreads = clusters.spreads(found, pairs.topics)
     expect.table(
-        "Spread", ({"Topic": k, "Of all texts' [%]": v.mean()} for k, v in spreads.items())
+        "Spread", ({"Topic": k, "Of all texts' [relative %]": v.mean()} for k, v in spreads.items())
     )
     rests_on_a_guess(expect, "spread", "texts' mean squared distance from their topic's centre")
     expect.note("The post describes its own plot, and another SAE has other components.")

@@ -51,7 +51,7 @@ def test_jaccard_layers(lens: Lens, pairs: Pairs, expect: Expect) -> None:
             "Layer": layer,
             "Features": encoded.pooled.shape[1],
             "Active per token": encoded.active_per_token,
-            "Variance explained [%]": encoded.variance_explained,
+            "Variance explained [relative %]": encoded.variance_explained,
         }
         expect.table("The dictionaries", [row])
     expect.plot(

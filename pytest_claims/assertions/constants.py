@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Module)
 _DEEPEST = 8
+_MOST = 50  # numbers in a dict or list of thresholds
 
 
 class Constants:
@@ -13,6 +14,7 @@ class Constants:
 
     def __init__(self, parents: Mapping[ast.AST, ast.AST]) -> None:
         self._parents = parents
+        self._classes = {node for node in parents if isinstance(node, ast.ClassDef)}
         # What each name of each scope is given, as a value or a default. None is unknown.
         self._bound = defaultdict[tuple[ast.AST, str], list[ast.expr | None]](list)
         for node in parents:
@@ -47,6 +49,11 @@ class Constants:
         node = self._resolved(node, depth)
         if isinstance(node, ast.Constant):
             return repr(node.value) if type(node.value) in (int, float) else ""
+        if isinstance(node, ast.Subscript):  # by a variable, such as a threshold for each model
+            whole = self._resolved(node.value, depth + 1)
+            items = getattr(whole, "values", None) or getattr(whole, "elts", [])
+            found = [self._number(item, depth + 1) for item in items]
+            return f"one of {', '.join(found)}" if 0 < len(found) <= _MOST and all(found) else ""
         if not isinstance(node, ast.BinOp | ast.UnaryOp) or depth > _DEEPEST:
             return ""
         operands = [node.left, node.right] if isinstance(node, ast.BinOp) else [node.operand]
@@ -64,8 +71,10 @@ class Constants:
         if isinstance(node, ast.Name):
             scopes = (s for s in self._scopes(node) if not isinstance(s, ast.ClassDef))
             return self._resolved(self._only(node.id, list(scopes)), depth + 1)
-        if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in ("self", "cls"):
-            classes = [scope for scope in self._scopes(node) if isinstance(scope, ast.ClassDef)]
+        if isinstance(node, ast.Attribute) and isinstance(owner := node.value, ast.Name):
+            is_own = owner.id in ("self", "cls")
+            named = (c for c in self._classes if c.name == owner.id)
+            classes = [s for s in (self._scopes(node) if is_own else named) if s in self._classes]
             return self._resolved(self._only(node.attr, classes), depth + 1)
         if isinstance(node, ast.Subscript) and isinstance(key := node.slice, ast.Constant):
             whole, items = self._resolved(node.value, depth + 1), dict[object, ast.expr]()

@@ -20,6 +20,7 @@ Located = ast.stmt | ast.expr
 
 # The compiler gives these the place of whichever statement precedes them.
 _STRAY_OPCODES = ("JUMP", "RETURN", "RERAISE", "POP", "END")
+_BRANCHES = (ast.If, ast.For, ast.While, ast.Match, ast.Try)
 _HAVE_FRAMES = (ast.Lambda, ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 
 
@@ -30,6 +31,7 @@ class Site:
     node: Located
     name: str = field(compare=False)
     constants: str = field(compare=False)
+    is_conditional: bool = field(compare=False)  # whether it stands in a branch or a loop
 
 
 class Source:
@@ -116,10 +118,9 @@ class Source:
     def site_of(self, node: Located) -> Site:
         """Any statement or call, named as an assertion is."""
         deciding = syntax.without_message(node)
-        is_block = hasattr(deciding, "body")
-        return Site(
-            node, syntax.name_of(node), "" if is_block else self._constants.within(deciding)
-        )
+        constants = "" if hasattr(deciding, "body") else self._constants.within(deciding)
+        is_conditional = any(isinstance(around, _BRANCHES) for around in self.ancestors(node))
+        return Site(node, syntax.name_of(node), constants, is_conditional)
 
     def checks_after(self, node: ast.AST) -> Iterator[str]:
         """What may be checks, and does not run if `node` raises. A subtest's end is the end."""

@@ -46,18 +46,7 @@ def is_remembered(function: Function) -> bool:
     decorators = (
         ast.unparse(d).partition("(")[0].rpartition(".")[2] for d in function.decorator_list
     )
-    own = list(_own_nodes(function))
-    local = {n.id for n in own if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    stores = (
-        isinstance(node, ast.Global)
-        or (
-            isinstance(node, ast.Subscript)
-            and isinstance(node.ctx, ast.Store)
-            and ast.unparse(node.value) not in local
-        )
-        for node in own
-    )
-    return any(map(_REMEMBERING.fullmatch, decorators)) or (any(stores) and gives_a_value(function))
+    return any(map(_REMEMBERING.fullmatch, decorators)) or _remembers_by_hand(function)
 
 
 def gives_a_value(function: Function) -> bool:
@@ -102,6 +91,19 @@ def called(node: ast.AST | None) -> str:
     if not isinstance(node, ast.Call):
         return ""
     return str(getattr(node.func, "attr", None) or getattr(node.func, "id", ""))
+
+
+def _remembers_by_hand(function: Function) -> bool:
+    """Whether it returns a value, and both asks and fills something that outlives the call."""
+    own = list(_own_nodes(function))
+    stored = [node for node in own if isinstance(getattr(node, "ctx", None), ast.Store)]
+    local = {node.id for node in stored if isinstance(node, ast.Name)}
+    local |= {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
+    filled = {getattr(n.value, "id", "") for n in stored if isinstance(n, ast.Subscript)} - local
+    filled |= {name for node in own if isinstance(node, ast.Global) for name in node.names}
+    conditions = (part for node in own if isinstance(node, ast.If) for part in ast.walk(node.test))
+    asked = {part.id for part in conditions if isinstance(part, ast.Name)}
+    return bool(filled & asked) and gives_a_value(function)
 
 
 def _fails(statement: ast.stmt) -> bool:
