@@ -105,6 +105,6 @@ def _root_of(recorded: list[Claim], collected: Mapping[Key, Entry], root: Path) 
     for claim in recorded:
         if (entry := collected.get(claim.key)) and (own := Path(claim.file).parts):
             parts = Path(entry.path).parts
-            is_moved = entry.claim.file != claim.file and parts[-len(own) :] == own
+            is_moved = parts[-len(own) :] == own and (root / claim.file).resolve().parts != parts
             roots.add(Path(*parts[: -len(own)]) if is_moved else root)
     return roots.pop() if len(roots) == 1 else root if roots else None

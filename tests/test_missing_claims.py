@@ -102,6 +102,13 @@ def test_a_typed_filter_does_not_excuse_what_addopts_leaves_out(project, addopts
     assert project.guard("-m", "not gpu").ret == 1
 
 
+def test_claims_outside_the_root_folder_are_not_taken_for_gone(project):
+    (project.path / "root").mkdir()
+    (project.path / "test_more.py").replace(project.pytester.mkdir("sub") / "test_more.py")
+    project.record("--rootdir=root", ".")
+    assert project.guard("--rootdir=root", "--ignore=sub", ".").ret == 0
+
+
 def test_a_run_from_another_root_folder_loses_nothing(project, monkeypatch):
     (project.path / "sub").mkdir()
     (project.path / "test_more.py").replace(project.path / "sub/test_more.py")
