@@ -7,8 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from pytest_claims.declaration import declared_ids
-from pytest_claims.files import test_files
+from pytest_claims.declaration import declared_elsewhere
 from pytest_claims.record import Claim
 from pytest_claims.request import Request
 
@@ -91,9 +90,7 @@ class Absences:
     @cached_property
     def _declared_elsewhere(self) -> dict[str, Path]:
         """The claims of the test files that this run did not collect in full."""
-        files = test_files(self.request.config, self._root or self.request.root)
-        others = {file.resolve() for file in files} - self._whole
-        return {claim_id: file for file in others for claim_id in declared_ids(file)}
+        return declared_elsewhere(self.request.config, self._root or self.request.root, self._whole)
 
 
 def _root_of(recorded: list[Claim], collected: Mapping[Key, Entry], root: Path) -> Path | None:

@@ -71,7 +71,7 @@ class Collector:
         for item, marker in marked.items():
             item.stash[CLAIM] = shareable(declared_claim(item, marker))
         ids = {item.stash[CLAIM].id for item in marked}
-        if any(marker.kwargs.get("control_of") not in (None, *ids) for marker in marked.values()):
+        if {item.stash[CLAIM].control_of for item in marked} - ids - {""}:
             ids |= self.guard.fallback_ids()
         references = References(self.config, ids, self._whole)
 

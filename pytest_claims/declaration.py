@@ -13,7 +13,7 @@ import pytest
 from pytest_claims import privacy, quoting
 from pytest_claims.assertions.source import source_of
 from pytest_claims.expect import NotAsked, NotRun
-from pytest_claims.files import is_installed
+from pytest_claims.files import is_installed, test_files
 from pytest_claims.plain import text
 from pytest_claims.record import FORMAT, Claim, Grade, Study
 
@@ -67,6 +67,12 @@ def declared_claim(item: pytest.Function, marker: pytest.Mark) -> Claim:
 def declared_ids(file: Path) -> list[str]:
     """The ids that a file's markers spell out, without importing it. A computed one is empty."""
     return re.findall(r"""\bclaim\(\s*(?:["']([^"']+)["']|\S)""", source_of(file).text)
+
+
+def declared_elsewhere(config: pytest.Config, root: Path, whole: Iterable[Path]) -> dict[str, Path]:
+    """Each id with its file, for the test files under `root` that are not among `whole`."""
+    others = set(map(Path.resolve, test_files(config, root))) - set(map(Path.resolve, whole))
+    return {claim_id: file for file in others for claim_id in declared_ids(file)}
 
 
 def faulty(claim: Claim, item: pytest.Function, problem: str) -> Claim:

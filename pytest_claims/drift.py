@@ -50,11 +50,11 @@ def moves_of_details(old: Claim, new: Claim) -> Iterator[str]:
     """What has drifted in the claim's tables, sets and recorded values. Additions are no drift."""
     tables = {table.title: table for table in new.tables}
     for table in old.tables:
-        if table.title in tables:
-            pair = table, tables[table.title]
-            found = list(_moves_of_table(*pair, old.drift))
-            first, second = map(_by_first_column, pair)
-            if found and any(_moves_of_table(first, second, old.drift)):
+        if now := tables.get(table.title):
+            found = list(_moves_of_table(table, now, old.drift))
+            if found and any(
+                _moves_of_table(_by_first_column(table), _by_first_column(now), old.drift)
+            ):
                 yield from _first_few(found, table.title)
         elif table.rows:
             yield f"the table {table.title!r} is gone"

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from pytest_claims.assertions.source import source_of
-from pytest_claims.declaration import declared_ids, did_you_mean
-from pytest_claims.files import is_installed, test_files
+from pytest_claims.declaration import declared_elsewhere, did_you_mean
+from pytest_claims.files import is_installed
 
 NULLS = ("labels", "generators", "domains", "forms")
 
@@ -55,9 +55,8 @@ class References:
         return bool(readers) and (kind in named or not is_near)
 
     @cached_property
-    def _declared_elsewhere(self) -> set[str]:
-        files = set(test_files(self.config, self.config.rootpath)) - set(self.whole)
-        return {claim_id for file in files for claim_id in declared_ids(file)}
+    def _declared_elsewhere(self) -> dict[str, Path]:
+        return declared_elsewhere(self.config, self.config.rootpath, self.whole)
 
     @cached_property
     def _loaded(self) -> list[str]:
