@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from pytest_claims.analysis.arrays import Ints
 from pytest_claims.analysis.neurons import patching
-from pytest_claims.analysis.neurons.cells import Cell, Sample, fit
+from pytest_claims.analysis.neurons.cells import FoldFit, LabelledActivations, fit
 from pytest_claims.analysis.neurons.detection import Detection, detect
 from pytest_claims.analysis.neurons.patching import Patcher, Patching
-from pytest_claims.analysis.neurons.selector import penalty_for
 from pytest_claims.analysis.neurons.splits import linked
+from pytest_claims.analysis.solvers.selector import scaled_C
 
 FEWEST_GROUPS = 20  # of each class
 
@@ -57,16 +57,16 @@ def patch(
     return patching.compare(sample, patchers, [control] * len(patchers))
 
 
-def _cells(sample: Sample, C: float | None) -> list[Cell]:
+def _cells(sample: LabelledActivations, C: float | None) -> list[FoldFit]:
     if C is not None and not C > 0:
         raise ValueError(f"C must be above 0, and is {C}")
     test = sample.held_out()
-    return fit(sample, ~test, test, C or penalty_for(len(sample.X)), "sound")
+    return fit(sample, ~test, test, C or scaled_C(len(sample.X)), "sound")
 
 
 def _sample(
     X: ArrayLike, labels: ArrayLike, groups: ArrayLike | None, strata: ArrayLike | None
-) -> Sample:
+) -> LabelledActivations:
     values = np.asarray(X, dtype=np.float32)
     if values.ndim not in (2, 3) or not values.size:
         raise ValueError(f"X needs 2 or 3 axes, rows first, and has the shape {values.shape}")
@@ -81,7 +81,9 @@ def _sample(
     domains = np.zeros(n_rows, int) if strata is None else _codes("strata", strata, n_rows)
     if not set(domains[classes == 0]) & set(domains[classes == 1]):
         raise ValueError("no stratum holds both classes, so a patch has no donor")
-    return Sample(flat, classes == 1, domains, sources, values.shape[1] if values.ndim == 3 else 1)
+    return LabelledActivations(
+        flat, classes == 1, domains, sources, values.shape[1] if values.ndim == 3 else 1
+    )
 
 
 def _codes(name: str, column: ArrayLike, n_rows: int) -> Ints:

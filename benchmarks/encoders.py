@@ -12,10 +12,10 @@ import torch
 from timing import Row, timed
 from transformers import BertModel
 
-from pytest_claims.analysis import products
 from pytest_claims.analysis.arrays import Floats
-from pytest_claims.fixtures.batching import TOKENS_PER_PACK
-from pytest_claims.fixtures.checkpoints import BERT
+from pytest_claims.analysis.solvers import matmul
+from pytest_claims.fixtures.models.batching import TOKENS_PER_PACK
+from pytest_claims.fixtures.models.checkpoints import BERT
 from pytest_claims.fixtures.neurons.encoder import ClsEncoder, MixedClsEncoder
 from pytest_claims.fixtures.neurons.experiments import Experiments
 
@@ -93,6 +93,6 @@ def _onnx(model: ClsRows) -> Callable[..., Floats]:
 def _product_time(lengths: Any) -> float:
     """The products that the CLS rows need: 11 whole layers, and the last one's keys and values."""
     x, weight = torch.randn(TOKENS_PER_PACK, 768), torch.randn(3072, 768)
-    fastest = min(timed(lambda: products.linear(x, weight))[1] for _ in range(30))
+    fastest = min(timed(lambda: matmul.linear(x, weight))[1] for _ in range(30))
     multiplications = (11 * 12 + 2) * 768**2 * lengths.sum() + 11 * 2 * 768 * (lengths**2).sum()
     return float(fastest * multiplications / (len(x) * weight.numel()))

@@ -12,12 +12,12 @@ from transformer_lens import TransformerBridge
 from transformers import AutoModelForCausalLM
 
 from pytest_claims.analysis.arrays import Floats
-from pytest_claims.fixtures.batching import padded
-from pytest_claims.fixtures.checkpoints import GPT2
+from pytest_claims.fixtures.models.batching import padded
+from pytest_claims.fixtures.models.checkpoints import GPT2
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.sae.autoencoder import Pooling
-from pytest_claims.fixtures.sae.lens import Lens
 from pytest_claims.fixtures.sae.model import Tokens
+from pytest_claims.fixtures.sae.model_with_saes import ModelWithSAEs
 from pytest_claims.fixtures.sae.pairs import BUNDLED_PAIRS, read_pairs
 from pytest_claims.fixtures.sae.tasks import read_tasks
 
@@ -27,7 +27,7 @@ N_PROMPTS = 128
 
 @torch.no_grad()
 def rows(real: Experiments) -> Iterator[Row]:
-    lens = Lens(GPT2, [], real.cache)
+    lens = ModelWithSAEs(GPT2, [], real.cache)
     model, saes = lens.model, {d.site.hook: d.autoencoder for d in lens.layers.values()}
     weights, tokenizer = GPT2.load(AutoModelForCausalLM, attn_implementation="eager")
     plain = TransformerBridge.boot_transformers(

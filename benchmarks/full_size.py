@@ -10,8 +10,8 @@ import pandas as pd
 from pytest_claims.analysis.arrays import Floats, Ints
 from pytest_claims.analysis.neurons import authors_sample
 from pytest_claims.analysis.neurons.authors_sample import DOMAINS, PER_BUCKET
-from pytest_claims.analysis.neurons.cells import Sample
-from pytest_claims.fixtures.cache import Encode
+from pytest_claims.analysis.neurons.cells import LabelledActivations
+from pytest_claims.fixtures.cache.store import Encode
 from pytest_claims.fixtures.neurons.corpus import HUMAN, RAID_GENERATORS
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.raid import Pools
@@ -55,7 +55,7 @@ class Noisy:
     def patched(self, texts: Sequence[str], edits: Floats) -> Floats:
         return np.where(np.isnan(edits), self.load()(texts), edits)
 
-    def sample(self, n_rows: int) -> Sample:
+    def sample(self, n_rows: int) -> LabelledActivations:
         """One generator against the humans, in six domains."""
         texts = [
             text for m in (HUMAN, self.generators[-1]) for text in self.draw(m, n_rows // 2, m)
@@ -64,7 +64,7 @@ class Noisy:
         for row, text in zip(X, texts, strict=True):
             row[:] = encode([text])[0].ravel()
         rows = np.arange(len(texts))
-        return Sample(X, rows >= n_rows // 2, rows % len(DOMAINS), rows, n_layers=12)
+        return LabelledActivations(X, rows >= n_rows // 2, rows % len(DOMAINS), rows, n_layers=12)
 
     def pools(self) -> Pools:
         """The authors' pools for RAID's eleven generators, which the real ones play in turn."""

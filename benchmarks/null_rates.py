@@ -27,9 +27,9 @@ from pytest_claims.claims.neurons import (
     test_rivals,
     test_robustness,
 )
+from pytest_claims.fixtures.neurons.checks import ProtocolReport
 from pytest_claims.fixtures.neurons.corpus import HUMAN
 from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.neurons.judging import Side
 from pytest_claims.fixtures.neurons.nulls import shuffled
 
 TUNED, BASE, OTHER_FAMILY = "smollm2-360m-instruct", "smollm2-360m", "gpt2-124m"
@@ -43,7 +43,7 @@ def passes(claim: Callable[..., None], experiments: Experiments, subject: str = 
         "expect": expect,
         "reproduction": None,
     }
-    fixtures |= {"sides": Side.all(experiments, None, expect), "family": "gpt2"}
+    fixtures |= {"protocols": ProtocolReport.all(experiments, None, expect), "family": "gpt2"}
     with suppress(NotRun, Inconclusive):
         claim(*(fixtures.get(name, subject) for name in inspect.signature(claim).parameters))
         return expect.judgement().verdict in ("pass", "differs")

@@ -19,14 +19,14 @@ from pytest_claims.analysis.arrays import Bools, Floats, Ints
 from pytest_claims.analysis.neurons import ablation, breakdown, detection, patching, splits
 from pytest_claims.analysis.neurons.cells import (
     EVALUATORS,
-    Cell,
-    Protocol,
-    Sample,
+    FoldFit,
+    LabelledActivations,
+    ProtocolName,
     cross_validate,
     fit,
 )
-from pytest_claims.analysis.neurons.design import Design
-from pytest_claims.analysis.neurons.selector import penalty_for, select
+from pytest_claims.analysis.solvers.selector import scaled_C, select
+from pytest_claims.analysis.solvers.standardised import StandardisedMatrix
 from pytest_claims.fixtures.neurons.experiments import Experiments
 
 N_ROWS = 7500
@@ -38,7 +38,7 @@ N_REFITS, N_PATCHES, N_ABLATIONS = 7, 2 * 2960, 147
 class Peer:
     """One cell, as the released code sets it up. Its times are those of fitting, with scaling."""
 
-    def __init__(self, sample: Sample, test: Bools) -> None:
+    def __init__(self, sample: LabelledActivations, test: Bools) -> None:
         self.X, self.y, self.test = sample.X, sample.labels, test
         self.scaler = StandardScaler()
         self.Z, self.scaling = timed(lambda: self.scaler.fit_transform(sample.X[~test]))
@@ -69,7 +69,7 @@ class Peer:
 
 def rows(real: Experiments) -> Iterator[Row]:
     sample = Noisy(real).sample(N_ROWS)
-    X, y, C = sample.X, sample.labels, penalty_for(N_ROWS)
+    X, y, C = sample.X, sample.labels, scaled_C(N_ROWS)
     test = splits.held_out_by_row(y, sample.domains)
     peers, scale_up = [Peer(sample, rows) for rows in test[:N_CELLS]], len(test) / N_CELLS
 
@@ -78,10 +78,10 @@ def rows(real: Experiments) -> Iterator[Row]:
         return list(models), sum(seconds) * scale_up
 
     # Imports and compilation are not timed, on either side.
-    select(Design.of(X[:, :1000], ~test[:1]), y, C)
+    select(StandardisedMatrix.of(X[:, :1000], ~test[:1]), y, C)
     skglm = partial(SparseLogisticRegression, alpha=1 / (C * len(peers[0].Z)))
     peers[0].fit(skglm())
-    selections, ours = timed(lambda: select(Design.of(X, ~test), y, C))
+    selections, ours = timed(lambda: select(StandardisedMatrix.of(X, ~test), y, C))
     liblinear = partial(LogisticRegression, l1_ratio=1, solver="liblinear", C=C, random_state=0)
     l1 = {"liblinear": fitted(liblinear), "skglm": fitted(skglm)}
     for name, (models, theirs) in l1.items():
@@ -93,12 +93,12 @@ def rows(real: Experiments) -> Iterator[Row]:
     yield Row("L1, 15 cells", ours, "skglm, its scaling left out", unscaled)
 
     l2, lbfgs = {}, partial(LogisticRegression, max_iter=5000)
-    rules: dict[Protocol, tuple[str, float]] = {
+    rules: dict[ProtocolName, tuple[str, float]] = {
         "authors": ("the paper's rule", 1e-4),
         "sound": ("converged", 1e-7),
     }
     for protocol, (rule, tolerance) in rules.items():
-        probes, ours = timed(lambda p=protocol: EVALUATORS[p](Design.of(X, ~test), y))  # type: ignore[misc]
+        probes, ours = timed(lambda p=protocol: EVALUATORS[p](StandardisedMatrix.of(X, ~test), y))  # type: ignore[misc]
         models, theirs = l2[protocol] = fitted(partial(lbfgs, tol=tolerance), np.float64)
         same = np.mean(
             [
@@ -126,7 +126,7 @@ def rows(real: Experiments) -> Iterator[Row]:
     yield Row("One generator's main run", ours, "scikit-learn, each fit once, linear patches", well)
 
 
-def _main_run(sample: Sample) -> list[Cell]:
+def _main_run(sample: LabelledActivations) -> list[FoldFit]:
     cells = cross_validate(sample, "authors")
     detection.detect(sample, cells)
     for forward in (True, False):
@@ -136,8 +136,10 @@ def _main_run(sample: Sample) -> list[Cell]:
     return cells
 
 
-def _flip_ratio_gap(sample: Sample, test: Bools, peers: list[Peer], models: list[Any]) -> float:
-    cells = fit(sample, ~test[:N_CELLS], test[:N_CELLS], penalty_for(N_ROWS), "sound")
+def _flip_ratio_gap(
+    sample: LabelledActivations, test: Bools, peers: list[Peer], models: list[Any]
+) -> float:
+    cells = fit(sample, ~test[:N_CELLS], test[:N_CELLS], scaled_C(N_ROWS), "sound")
     rates = np.zeros(2)
     for cell, peer, model in zip(cells, peers, models, strict=True):
         own = cell.selection.features

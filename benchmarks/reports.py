@@ -9,8 +9,8 @@ from pathlib import Path
 
 from timing import Row, timed
 
-from pytest_claims.folder import write_report
 from pytest_claims.record import read_report
+from pytest_claims.session.report_folder import write_report
 
 _CLAIM = '''
 @pytest.mark.claim("many.c{i}")

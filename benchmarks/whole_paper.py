@@ -8,15 +8,15 @@ from full_size import Noisy
 from timing import Row, peak_gigabytes, timed
 
 from pytest_claims import Journal
-from pytest_claims.fixtures.cache import Cache
+from pytest_claims.fixtures.cache.store import Cache
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.corpus import corpus_of
 from pytest_claims.fixtures.neurons.experiments import Experiments
+from pytest_claims.fixtures.neurons.probe_experiment import ProbeExperiment
 from pytest_claims.fixtures.neurons.reproduction import Reproduction
-from pytest_claims.fixtures.neurons.runs import Run
 
 
-def main_run(run: Run) -> object:
+def main_run(run: ProbeExperiment) -> object:
     sweeps = run.sweep(forward=True), run.sweep(forward=False)
     return run.detection, sweeps, run.by_domain(), run.example(), run.ablation()
 
@@ -33,7 +33,7 @@ def rows(real: Experiments) -> Iterator[Row]:
         stages: dict[str, Callable[[], object]] = {
             "six main runs": lambda: [main_run(run) for run in runs.values()],
             "the appendices": lambda: [
-                (run.univariate(), run.geometry(), paper.pool(name).surface(run.weightiest()))
+                (run.univariate(), run.geometry(), paper.pool(name).surface(run.top_by_weight()))
                 for name, run in runs.items()
             ],
             "five held-out families": lambda: [paper.held_out(f) for f in published.FAMILIES],

@@ -4,9 +4,9 @@ PYTEST_DONT_REWRITE: `pytest-claims run` imports this package before pytest star
 """
 
 from pytest_claims.expect import EvidenceError, Expect, Inconclusive, NotAsked, NotRun
-from pytest_claims.falsify import Null
 from pytest_claims.journal import Journal
 from pytest_claims.record import Evidence, Study
+from pytest_claims.session.falsify import Null
 
 __all__ = [
     "Evidence",

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from pytest_claims.baseline import other_evidence
 from pytest_claims.files import write_atomically
-from pytest_claims.folder import files_of, require_ours, write_report
 from pytest_claims.record import FORMAT, Claim, RecordError, Report, read_report, report_file
 from pytest_claims.rendering.summary import name_of, unreached
+from pytest_claims.session.report_folder import files_of, require_ours, write_report
 
 REPLACED = "replaced"
 

@@ -10,11 +10,10 @@ from typing import NoReturn
 
 import pytest
 
-from pytest_claims import upkeep
 from pytest_claims.accepting import accept_into
-from pytest_claims.declaration import SHIPPED_FIXTURES
 from pytest_claims.record import RecordError, read_report
 from pytest_claims.rendering import diff
+from pytest_claims.session.declaration import SHIPPED_FIXTURES
 from pytest_claims.settings import Settings
 
 # Options whose value, if typed after a space, could be taken for a test path.
@@ -110,7 +109,10 @@ def _names_a_path(arguments: list[str]) -> bool:
 
 
 def _cache(args: argparse.Namespace) -> None:
+    # Imported on use, since `fixtures` brings NumPy and pandas.
+    from pytest_claims.fixtures.cache import maintenance
+
     folder = Settings(cache=args.claims_cache).cache_folder
     if args.action == "prune":
-        print(upkeep.prune(folder, args.days, costly=args.activations))
-    print(upkeep.show(folder))
+        print(maintenance.prune(folder, args.days, costly=args.activations))
+    print(maintenance.show(folder))

@@ -6,19 +6,19 @@ from contextlib import ExitStack, nullcontext
 import pytest
 
 from pytest_claims import hooks, settings
-from pytest_claims.accounting import Accountant
-from pytest_claims.collector import Collector
 from pytest_claims.expect import Expect
-from pytest_claims.falsify import Falsifier, Null
 from pytest_claims.files import named_path
-from pytest_claims.guard import Guard
 from pytest_claims.journal import Journal
-from pytest_claims.judge import ATTEMPT, Judge
-from pytest_claims.keeper import Keeper, clear_after_failed_start
-from pytest_claims.recorder import Recorder
-from pytest_claims.request import PARSER, Request
-from pytest_claims.selection import Selector
-from pytest_claims.studies import Studies
+from pytest_claims.session.accounting import Accountant
+from pytest_claims.session.collector import Collector
+from pytest_claims.session.falsify import Falsifier, Null
+from pytest_claims.session.guard import Guard
+from pytest_claims.session.judge import ATTEMPT, Judge
+from pytest_claims.session.keeper import Keeper, clear_after_failed_start
+from pytest_claims.session.recorder import Recorder
+from pytest_claims.session.request import PARSER, Request
+from pytest_claims.session.selection import Selector
+from pytest_claims.session.studies import Studies
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:

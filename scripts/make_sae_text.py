@@ -11,7 +11,7 @@ from numerals import spelled
 from prose import normalise
 from sources import Document, Sources
 
-from pytest_claims.fixtures.tables import canonical
+from pytest_claims.fixtures.readers.tables import canonical
 
 SEED = 20270102
 DATA = Path(__file__).parent.parent / "fixtures/data"

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from tests.planted import corpus_rows
-from tests.test_shipped_run import PLANTED
+from tests.claims.test_shipped_run import PLANTED
+from tests.support.planted import corpus_rows
 
 DOCS = Path(__file__).parent.parent / "docs"
 

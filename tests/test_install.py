@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.planted import corpus_rows
-from tests.stand_in import save_tiny_encoder
+from tests.support.planted import corpus_rows
+from tests.support.stand_in import save_tiny_encoder
 
 ROOT = Path(__file__).parent.parent
 PACKAGED = ("analysis", "claims", "fixtures", "pytest_claims", "reports")

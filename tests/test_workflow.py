@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pytest_claims.fixtures.tables import DATA
-from tests.test_baseline import effect
+from pytest_claims.fixtures.readers.tables import DATA
+from tests.plugin.test_baseline import effect
 
 ROOT = Path(__file__).parent.parent
 THEIRS = ROOT / "examples/claims.yml"

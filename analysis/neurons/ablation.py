@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from pytest_claims.analysis.arrays import Floats, Ints
-from pytest_claims.analysis.neurons.cells import Cell, Sample
+from pytest_claims.analysis.neurons.cells import FoldFit, LabelledActivations
 from pytest_claims.analysis.neurons.patching import SWEEP, random_sets
 
 
@@ -20,13 +20,13 @@ class Ablation:
     complement: Floats
 
 
-def drop(X: Floats, cell: Cell, sets: Ints) -> float:
+def drop(X: Floats, cell: FoldFit, sets: Ints) -> float:
     """The mean over the rows of `sets`."""
     scores = cell.scores[cell.rows]
     return cell.accuracy(scores) - cell.accuracy(scores - cell.contributions(X, sets))
 
 
-def complement_drop(X: Floats, cell: Cell, neurons: Ints) -> float:
+def complement_drop(X: Floats, cell: FoldFit, neurons: Ints) -> float:
     """The accuracy lost when all other neurons are ablated.
 
     What is left of the score can be smaller than its offset, so that every text falls in one class
@@ -51,8 +51,8 @@ def _best_intercept(scores: Floats, shares: Floats) -> float:
     return float(brentq(lambda intercept: shares @ expit(scores + intercept) - 0.5, -reach, reach))
 
 
-def sweep(sample: Sample, cells: Sequence[Cell]) -> dict[str, Ablation]:
-    def drops(cell: Cell, k: int | None) -> tuple[float, float, float]:
+def sweep(sample: LabelledActivations, cells: Sequence[FoldFit]) -> dict[str, Ablation]:
+    def drops(cell: FoldFit, k: int | None) -> tuple[float, float, float]:
         X, top = sample.X, cell.selection.features[:k]
         random = random_sets(X.shape[1], len(top))
         return drop(X, cell, top[None]), drop(X, cell, random), complement_drop(X, cell, top)

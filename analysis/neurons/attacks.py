@@ -8,10 +8,10 @@ import numpy as np
 
 from pytest_claims.analysis.arrays import Advance, Ints, unwatched
 from pytest_claims.analysis.neurons import splits
-from pytest_claims.analysis.neurons.cells import Sample, fit
+from pytest_claims.analysis.neurons.cells import LabelledActivations, fit
 from pytest_claims.analysis.neurons.metrics import Performance
 from pytest_claims.analysis.neurons.patching import Patcher, Patching, patch_selections
-from pytest_claims.analysis.neurons.selector import penalty_for
+from pytest_claims.analysis.solvers.selector import scaled_C
 
 CLEAN = -1
 
@@ -40,7 +40,9 @@ def nearest(attacked: Sequence[str], clean: Sequence[str]) -> Ints:
     return np.asarray(pairwise_distances_argmin(vectors[:n], vectors[n:], metric="cosine"))
 
 
-def withstand(sample: Sample, attacks: Ints, advance: Advance = unwatched) -> dict[int, Robustness]:
+def evaluate_attacks(
+    sample: LabelledActivations, attacks: Ints, advance: Advance = unwatched
+) -> dict[int, Robustness]:
     """`attacks` is each row's attack, or CLEAN.
 
     An attacked row must have the source of a clean one. It is tested only in the cells that hold
@@ -49,7 +51,7 @@ def withstand(sample: Sample, attacks: Ints, advance: Advance = unwatched) -> di
     clean = attacks == CLEAN
     folds = splits.held_out(sample.labels[clean], sample.domains[clean], sample.sources[clean])
     held_out = np.array([np.isin(sample.sources, sample.sources[clean][test]) for test in folds])
-    C = penalty_for(int(clean.sum()))
+    C = scaled_C(int(clean.sum()))
     cells = fit(sample, clean & ~held_out, held_out, C, "sound", advance)
     found = {}
     for attack in np.unique(attacks).tolist():

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from pytest_claims.analysis.arrays import Floats
 from pytest_claims.analysis.intervals import Estimate
-from pytest_claims.analysis.neurons.cells import Cell, Sample, cell_mean, stable_set
+from pytest_claims.analysis.neurons.cells import FoldFit, LabelledActivations, cell_mean, stable_set
 from pytest_claims.analysis.neurons.patching import Patcher
 from pytest_claims.analysis.neurons.splits import N_FOLDS
 
@@ -57,7 +57,7 @@ def variation(rates: Floats) -> float:
     return float(rates.std() / rates.mean()) if rates.any() else math.nan
 
 
-def by_domain(sample: Sample, cells: Sequence[Cell]) -> ByDomain:
+def by_domain(sample: LabelledActivations, cells: Sequence[FoldFit]) -> ByDomain:
     patchers = [Patcher(sample, cell) for cell in cells]
     domains = sorted(set.intersection(*(set(patcher.domains.tolist()) for patcher in patchers)))
     rates, shifts = [], []
@@ -69,7 +69,7 @@ def by_domain(sample: Sample, cells: Sequence[Cell]) -> ByDomain:
     return ByDomain(domains, np.array(rates), np.array(shifts))
 
 
-def worked_example(sample: Sample, cells: Sequence[Cell]) -> Example:
+def worked_example(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Example:
     stable = np.array([stable_set([cell.selection for cell in cells])], dtype=int)
     patchers = [Patcher(sample, cell) for cell in cells]
     flipped = [patcher.moves(stable)[0] == 1 for patcher in patchers]

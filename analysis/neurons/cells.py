@@ -10,21 +10,21 @@ from numpy.typing import ArrayLike
 from pytest_claims.analysis.arrays import Advance, Bools, Floats, Ints, unwatched
 from pytest_claims.analysis.intervals import Estimate, cv_mean, cv_ratio
 from pytest_claims.analysis.neurons import splits
-from pytest_claims.analysis.neurons.design import Design
-from pytest_claims.analysis.neurons.early_stop import evaluate_as_released
-from pytest_claims.analysis.neurons.evaluator import evaluate
-from pytest_claims.analysis.neurons.selector import Selection, penalty_for, select
+from pytest_claims.analysis.solvers.early_stop import evaluate_as_released
+from pytest_claims.analysis.solvers.evaluator import evaluate
+from pytest_claims.analysis.solvers.selector import Selection, scaled_C, select
+from pytest_claims.analysis.solvers.standardised import StandardisedMatrix
 
 CHANCE = 0.5
 STABLE_SHARE = 0.8  # 12 of 15 cells
 
 # The authors' has folds by row, plain accuracy and an evaluator that stops early.
-Protocol = Literal["sound", "authors"]
+ProtocolName = Literal["sound", "authors"]
 EVALUATORS = {"sound": evaluate, "authors": evaluate_as_released}
 
 
 @dataclass(frozen=True)
-class Sample:
+class LabelledActivations:
     """Activations (n_texts, n_neurons), and per text: is it a machine's, its domain, its source."""
 
     X: Floats
@@ -41,7 +41,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Cell:
+class FoldFit:
     """One split of a sample, and its probes.
 
     `train` and `test` count how often each row is on that side. `weights` are the evaluator's on
@@ -49,7 +49,7 @@ class Cell:
     `sparse_scores` those of an evaluator on the selection alone.
     """
 
-    protocol: Protocol
+    protocol: ProtocolName
     labels: Bools
     train: Ints
     test: Ints
@@ -71,7 +71,7 @@ class Cell:
             counts /= np.bincount(labels, counts)[labels.astype(int)]
         return np.asarray(counts / counts.sum())
 
-    def tested_on(self, test: Ints | Bools) -> "Cell":
+    def tested_on(self, test: Ints | Bools) -> "FoldFit":
         return replace(self, test=test.astype(int))
 
     def accuracy(self, scores: Floats) -> float:
@@ -89,29 +89,31 @@ class Cell:
         return _scores(columns, self.labels, self.train, self.protocol)[self.rows]
 
 
-def cross_validate(sample: Sample, protocol: Protocol, advance: Advance = unwatched) -> list[Cell]:
+def cross_validate(
+    sample: LabelledActivations, protocol: ProtocolName, advance: Advance = unwatched
+) -> list[FoldFit]:
     """The 15 cells."""
     by_row = protocol == "authors"
     test = splits.held_out_by_row(sample.labels, sample.domains) if by_row else sample.held_out()
-    return fit(sample, ~test, test, penalty_for(len(sample.X)), protocol, advance)
+    return fit(sample, ~test, test, scaled_C(len(sample.X)), protocol, advance)
 
 
 def fit(
-    sample: Sample,
+    sample: LabelledActivations,
     train: Ints | Bools,
     test: Ints | Bools,
     C: float,
-    protocol: Protocol,
+    protocol: ProtocolName,
     advance: Advance = unwatched,
-) -> list[Cell]:
+) -> list[FoldFit]:
     """A cell for each row of `train` and `test`."""
-    design, labels = Design.of(sample.X, train), sample.labels
+    design, labels = StandardisedMatrix.of(sample.X, train), sample.labels
     selections = select(design, labels, C)
     advance(0.3)
     probes = EVALUATORS[protocol](design, labels)
     advance(0.7)
     return [
-        Cell(
+        FoldFit(
             protocol,
             labels,
             train[i].astype(int),
@@ -144,5 +146,7 @@ def kept_above_chance(accuracies: Floats, full: Floats) -> Estimate:
     return cell_ratio(accuracies - CHANCE, full - CHANCE)
 
 
-def _scores(columns: Floats, labels: Bools, train: Ints, protocol: Protocol) -> Floats:
-    return np.asarray(EVALUATORS[protocol](Design.of(columns, train[None]), labels).scores[0])
+def _scores(columns: Floats, labels: Bools, train: Ints, protocol: ProtocolName) -> Floats:
+    return np.asarray(
+        EVALUATORS[protocol](StandardisedMatrix.of(columns, train[None]), labels).scores[0]
+    )

@@ -7,12 +7,12 @@ import numpy as np
 
 from pytest_claims.analysis.arrays import Advance, unwatched
 from pytest_claims.analysis.neurons import overlap, splits
-from pytest_claims.analysis.neurons.cells import Cell, Sample, stable_set
-from pytest_claims.analysis.neurons.design import Design
-from pytest_claims.analysis.neurons.evaluator import evaluate
+from pytest_claims.analysis.neurons.cells import FoldFit, LabelledActivations, stable_set
 from pytest_claims.analysis.neurons.metrics import Accuracy, Performance
 from pytest_claims.analysis.neurons.patching import Patching, patch_selections
-from pytest_claims.analysis.neurons.selector import each_selection, penalty_for, select
+from pytest_claims.analysis.solvers.evaluator import evaluate
+from pytest_claims.analysis.solvers.selector import each_selection, scaled_C, select
+from pytest_claims.analysis.solvers.standardised import StandardisedMatrix
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Detection:
         return self.performance.accuracy
 
 
-def detect(sample: Sample, cells: Sequence[Cell]) -> Detection:
+def detect(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Detection:
     sets = [cell.selection.features.tolist() for cell in cells]
     return Detection(
         n_texts=len(sample.X),
@@ -46,34 +46,34 @@ def detect(sample: Sample, cells: Sequence[Cell]) -> Detection:
 
 
 def stable_sets(
-    sample: Sample, factors: Sequence[float], advance: Advance = unwatched
+    sample: LabelledActivations, factors: Sequence[float], advance: Advance = unwatched
 ) -> list[list[int]]:
     """The stable set at each multiple of the usual C."""
-    design = Design.of(sample.X, ~sample.held_out())
-    C, found = penalty_for(len(sample.X)), []
+    design = StandardisedMatrix.of(sample.X, ~sample.held_out())
+    C, found = scaled_C(len(sample.X)), []
     for factor in factors:
         found.append(stable_set(select(design, sample.labels, factor * C)))
         advance(1 / len(factors))
     return found
 
 
-def select_on_halves(sample: Sample, advance: Advance = unwatched) -> overlap.Halves:
+def select_on_halves(sample: LabelledActivations, advance: Advance = unwatched) -> overlap.Halves:
     """Selections on halves that share no source, unlike cells, which share most of their rows."""
     counts = splits.halves(sample.sources).reshape(-1, len(sample.X)).astype(int)
-    C, found = penalty_for(len(sample.X) // 2), []
-    for selection in each_selection(Design.of(sample.X, counts), sample.labels, C):
+    C, found = scaled_C(len(sample.X) // 2), []
+    for selection in each_selection(StandardisedMatrix.of(sample.X, counts), sample.labels, C):
         found.append(selection.features.tolist())
         advance(1 / len(counts))
     return overlap.Halves(found[0::2], found[1::2], sample.X.shape[1], sample.n_layers)
 
 
 def on_fixed_sets(
-    sample: Sample, sets: Sequence[Sequence[int]], advance: Advance = unwatched
+    sample: LabelledActivations, sets: Sequence[Sequence[int]], advance: Advance = unwatched
 ) -> list[float]:
     """Cross-validated accuracy of an evaluator on each given set of neurons."""
     test, labels, found = sample.held_out(), sample.labels, []
     for neurons in sets:
-        scores = evaluate(Design.of(sample.X[:, neurons], ~test), labels).scores
+        scores = evaluate(StandardisedMatrix.of(sample.X[:, neurons], ~test), labels).scores
         right = ((scores > 0) == labels) & test
         recalls = [(right & side).sum(1) / (test & side).sum(1) for side in (labels, ~labels)]
         found.append(float(np.mean(recalls)))

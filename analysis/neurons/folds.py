@@ -10,8 +10,8 @@ from scipy.special import ndtri
 from pytest_claims.analysis.arrays import Bools, Floats
 from pytest_claims.analysis.intervals import TAIL, Estimate, clustered_mean, widened
 from pytest_claims.analysis.neurons import splits
-from pytest_claims.analysis.neurons.cells import EVALUATORS, Cell, Sample
-from pytest_claims.analysis.neurons.design import Design
+from pytest_claims.analysis.neurons.cells import EVALUATORS, FoldFit, LabelledActivations
+from pytest_claims.analysis.solvers.standardised import StandardisedMatrix
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class Folds:
     crossing: float
 
 
-def compare(sample: Sample, cells: Sequence[Cell]) -> Folds:
+def compare(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Folds:
     """`cells` have one kind of folds. The other kind gets the same rows and evaluator."""
     protocol, labels, sources = cells[0].protocol, sample.labels, sample.sources
     by_row, by_source = splits.held_out_by_row(labels, sample.domains), sample.held_out()
     other = by_source if protocol == "authors" else by_row
     scores = [
-        EVALUATORS[protocol](Design.of(sample.X, ~other), labels).scores,
+        EVALUATORS[protocol](StandardisedMatrix.of(sample.X, ~other), labels).scores,
         np.array([cell.scores for cell in cells]),
     ]
     source_scores, row_scores = scores if protocol == "authors" else scores[::-1]

@@ -11,8 +11,8 @@ import numpy as np
 
 from pytest_claims.analysis.arrays import Advance, Bools, Floats, unwatched
 from pytest_claims.analysis.neurons import splits
-from pytest_claims.analysis.neurons.cells import Cell, Sample, fit
-from pytest_claims.analysis.neurons.selector import penalty_for
+from pytest_claims.analysis.neurons.cells import FoldFit, LabelledActivations, fit
+from pytest_claims.analysis.solvers.selector import scaled_C
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def cosine(a: Floats, b: Floats) -> float:
     return float(a @ b / lengths) if lengths else math.nan
 
 
-def of_cells(sample: Sample, cells: Sequence[Cell]) -> Geometry:
+def of_cells(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Geometry:
     difference = mean_difference(sample.X, sample.labels)
     return Geometry(
         cosine=float(np.mean([cosine(difference, cell.weights) for cell in cells])),
@@ -45,8 +45,8 @@ def of_cells(sample: Sample, cells: Sequence[Cell]) -> Geometry:
     )
 
 
-def as_released(sample: Sample, advance: Advance = unwatched) -> Geometry:
+def as_released(sample: LabelledActivations, advance: Advance = unwatched) -> Geometry:
     """The authors use three splits of their own for this table."""
     test = splits.held_out_once(sample.labels)
-    C = penalty_for(len(sample.X))
+    C = scaled_C(len(sample.X))
     return of_cells(sample, fit(sample, ~test, test, C, "authors", advance))

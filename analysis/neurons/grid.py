@@ -13,9 +13,9 @@ from pytest_claims.analysis.arrays import Advance, Bools, Floats, Ints, unwatche
 from pytest_claims.analysis.intervals import Estimate, from_jackknife
 from pytest_claims.analysis.neurons import overlap
 from pytest_claims.analysis.neurons.authors_sample import PER_BUCKET, POOL_SIZE, SEED
-from pytest_claims.analysis.neurons.cells import Sample
-from pytest_claims.analysis.neurons.design import Design
-from pytest_claims.analysis.neurons.selector import paths
+from pytest_claims.analysis.neurons.cells import LabelledActivations
+from pytest_claims.analysis.solvers.selector import paths
+from pytest_claims.analysis.solvers.standardised import StandardisedMatrix
 
 CS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05)
 NS = (500, 1000, 2000, 3500, 5000, 7500)
@@ -50,9 +50,9 @@ def draws(labels: Bools, domains: Ints, N: int) -> Bools:
     return drawn
 
 
-def measure(pool: Sample, advance: Advance = unwatched) -> Grid:
+def measure(pool: LabelledActivations, advance: Advance = unwatched) -> Grid:
     counts = np.array([draws(pool.labels, pool.domains, N) for N in NS])
-    design = Design.of(pool.X, np.vstack(list(counts)))
+    design = StandardisedMatrix.of(pool.X, np.vstack(list(counts)))
     penalties = [C * POOL_SIZE / len(pool.X) for C in CS]
     n_selected = np.empty((len(CS), len(NS)))
     tables = np.empty((len(CS), len(NS), N_DRAWS, N_DRAWS))

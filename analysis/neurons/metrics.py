@@ -9,7 +9,7 @@ from pytest_claims.analysis.arrays import Floats
 from pytest_claims.analysis.intervals import Estimate
 from pytest_claims.analysis.neurons.cells import (
     CHANCE,
-    Cell,
+    FoldFit,
     cell_mean,
     cell_ratio,
     kept_above_chance,
@@ -45,7 +45,7 @@ class Performance:
     n_tested: int
 
     @classmethod
-    def of(cls, cells: Sequence[Cell]) -> "Performance":
+    def of(cls, cells: Sequence[FoldFit]) -> "Performance":
         full = np.transpose([_measure(cell, cell.scores) for cell in cells])
         sparse = np.transpose([_measure(cell, cell.sparse_scores) for cell in cells])
         sizes = np.array([len(cell.selection.features) for cell in cells], dtype=float)
@@ -72,7 +72,7 @@ def _reaching(found: Estimate, reach: float) -> Estimate:
     )
 
 
-def _measure(cell: Cell, all_scores: Floats) -> tuple[float, float, float, float]:
+def _measure(cell: FoldFit, all_scores: Floats) -> tuple[float, float, float, float]:
     from sklearn.metrics import roc_auc_score
 
     labels, scores = cell.labels[cell.rows], all_scores[cell.rows]

@@ -12,9 +12,9 @@ import numpy as np
 
 from pytest_claims.analysis.arrays import Advance, Floats, Ints, unwatched
 from pytest_claims.analysis.neurons import ablation, geometry, splits
-from pytest_claims.analysis.neurons.cells import Cell, Sample, stable_set
-from pytest_claims.analysis.neurons.design import Design
-from pytest_claims.analysis.neurons.selector import each_selection, penalty_for
+from pytest_claims.analysis.neurons.cells import FoldFit, LabelledActivations, stable_set
+from pytest_claims.analysis.solvers.selector import each_selection, scaled_C
+from pytest_claims.analysis.solvers.standardised import StandardisedMatrix
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Nested:
 
 
 def inner_stable_sets(
-    sample: Sample, cells: Sequence[Cell], advance: Advance = unwatched
+    sample: LabelledActivations, cells: Sequence[FoldFit], advance: Advance = unwatched
 ) -> list[Ints]:
     inner = []
     for cell in cells:
@@ -41,8 +41,8 @@ def inner_stable_sets(
         held_out = splits.held_out(sample.labels[rows], sample.domains[rows], sample.sources[rows])
         inner.append(np.zeros((len(held_out), len(rows)), dtype=bool))
         inner[-1][:, rows] = ~held_out
-    C = penalty_for(round(np.mean([cell.train.sum() for cell in cells])))
-    selections = each_selection(Design.of(sample.X, np.vstack(inner)), sample.labels, C)
+    C = scaled_C(round(np.mean([cell.train.sum() for cell in cells])))
+    selections = each_selection(StandardisedMatrix.of(sample.X, np.vstack(inner)), sample.labels, C)
     found = []
     for counts in inner:
         found.append(np.array(stable_set(list(islice(selections, len(counts)))), dtype=int))
@@ -50,13 +50,15 @@ def inner_stable_sets(
     return found
 
 
-def probe(sample: Sample, cells: Sequence[Cell], advance: Advance = unwatched) -> Nested:
+def probe(
+    sample: LabelledActivations, cells: Sequence[FoldFit], advance: Advance = unwatched
+) -> Nested:
     sets = inner_stable_sets(sample, cells, advance)
     measured = [_measure(sample, cell, neurons) for cell, neurons in zip(cells, sets, strict=True)]
     return Nested(*np.transpose(measured))
 
 
-def _measure(sample: Sample, cell: Cell, neurons: Ints) -> tuple[float, ...]:
+def _measure(sample: LabelledActivations, cell: FoldFit, neurons: Ints) -> tuple[float, ...]:
     columns, train = sample.X[:, neurons].astype(float), cell.train > 0
     accuracy = cell.accuracy(cell.refit(columns))
     full = cell.accuracy(cell.scores[cell.rows])

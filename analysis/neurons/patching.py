@@ -12,7 +12,7 @@ import numpy as np
 
 from pytest_claims.analysis.arrays import Bools, Floats, Ints
 from pytest_claims.analysis.intervals import Estimate
-from pytest_claims.analysis.neurons.cells import Cell, Sample, cell_mean, cell_ratio
+from pytest_claims.analysis.neurons.cells import FoldFit, LabelledActivations, cell_mean, cell_ratio
 
 N_PAIRINGS = 20
 N_RANDOM_SETS = 20
@@ -38,7 +38,12 @@ class Patcher:
     """
 
     def __init__(
-        self, sample: Sample, cell: Cell, *, forward: bool = True, neurons: Ints | None = None
+        self,
+        sample: LabelledActivations,
+        cell: FoldFit,
+        *,
+        forward: bool = True,
+        neurons: Ints | None = None,
     ) -> None:
         self.neurons = cell.selection.features if neurons is None else neurons
         self.X, self.cell, self.forward = sample.X, cell, forward
@@ -80,7 +85,10 @@ def random_sets(n_features: int, size: int, seed: int = SEED) -> Ints:
 
 
 def compare(
-    sample: Sample, patchers: Sequence[Patcher], controls: Sequence[Ints], k: int | None = None
+    sample: LabelledActivations,
+    patchers: Sequence[Patcher],
+    controls: Sequence[Ints],
+    k: int | None = None,
 ) -> Patching:
     """In each cell, the top `k` of the selection against the first `k` of its control sets."""
     moves = [
@@ -98,20 +106,24 @@ def compare(
     )
 
 
-def patch_selections(sample: Sample, cells: Sequence[Cell], *, fresh: bool = False) -> Patching:
+def patch_selections(
+    sample: LabelledActivations, cells: Sequence[FoldFit], *, fresh: bool = False
+) -> Patching:
     """Forward, against the authors' random sets or against `fresh` ones in each cell."""
     controls = [_control(cell, SEED + 1 + i if fresh else SEED) for i, cell in enumerate(cells)]
     return compare(sample, [Patcher(sample, cell) for cell in cells], controls)
 
 
-def sweep(sample: Sample, cells: Sequence[Cell], *, forward: bool) -> dict[str, Patching]:
+def sweep(
+    sample: LabelledActivations, cells: Sequence[FoldFit], *, forward: bool
+) -> dict[str, Patching]:
     """Table 13. A selection smaller than k is patched whole."""
     patchers = [Patcher(sample, cell, forward=forward) for cell in cells]
     controls = [_control(cell, SEED) for cell in cells]
     return {name: compare(sample, patchers, controls, k) for name, k in SWEEP.items()}
 
 
-def _control(cell: Cell, seed: int) -> Ints:
+def _control(cell: FoldFit, seed: int) -> Ints:
     return random_sets(len(cell.weights), len(cell.selection.features), seed)
 
 

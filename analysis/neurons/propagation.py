@@ -7,7 +7,7 @@ import numpy as np
 
 from pytest_claims.analysis.arrays import Advance, Floats, Ints, unwatched
 from pytest_claims.analysis.intervals import Estimate, clustered_mean
-from pytest_claims.analysis.neurons.cells import Cell, Sample
+from pytest_claims.analysis.neurons.cells import FoldFit, LabelledActivations
 from pytest_claims.analysis.neurons.patching import SEED, Patcher
 from pytest_claims.analysis.neurons.splits import N_FOLDS
 
@@ -38,7 +38,10 @@ class Propagation:
 
 
 def patch(
-    sample: Sample, cells: Sequence[Cell], rerun: Rerun, advance: Advance = unwatched
+    sample: LabelledActivations,
+    cells: Sequence[FoldFit],
+    rerun: Rerun,
+    advance: Advance = unwatched,
 ) -> Propagation:
     """Human test texts of the first five cells get a machine text's values.
 

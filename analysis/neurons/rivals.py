@@ -8,18 +8,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from pytest_claims.analysis.arrays import Bools, Floats, Ints
-from pytest_claims.analysis.neurons.cells import Cell, Sample
+from pytest_claims.analysis.neurons.cells import FoldFit, LabelledActivations
 from pytest_claims.analysis.neurons.patching import SEED
 
 N_RANDOM_SETS = 3  # new ones in each cell, so that the interval includes the luck of the draw
 MOST_CHARACTERS = 2500  # about the 510 tokens that BERT reads
 
 
-def random_neurons(sample: Sample, cells: Sequence[Cell]) -> Floats:
+def random_neurons(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Floats:
     """In each cell, the accuracy of an evaluator on as many random neurons as are selected."""
     rng = np.random.default_rng(SEED)
 
-    def accuracy(cell: Cell) -> float:
+    def accuracy(cell: FoldFit) -> float:
         neurons = rng.choice(sample.X.shape[1], len(cell.selection.features), replace=False)
         return cell.accuracy(cell.refit(sample.X[:, neurons]))
 

@@ -10,7 +10,7 @@ import numpy as np
 from pytest_claims.analysis.arrays import Floats, Ints
 from pytest_claims.analysis.intervals import Estimate, around
 from pytest_claims.analysis.neurons import splits
-from pytest_claims.analysis.neurons.cells import Cell, Sample, stable_set
+from pytest_claims.analysis.neurons.cells import FoldFit, LabelledActivations, stable_set
 from pytest_claims.analysis.neurons.patching import random_sets
 
 FEATURES = ("type_token_ratio", "mean_word_length", "mean_sentence_length", "punctuation_density")
@@ -55,7 +55,7 @@ def statistics(text: str) -> tuple[float, float, float, float]:
     )
 
 
-def weightiest(cells: Sequence[Cell]) -> list[int]:
+def top_by_weight(cells: Sequence[FoldFit]) -> list[int]:
     """The stable neurons with the largest mean absolute weight in the selector."""
     totals = np.zeros(len(cells[0].weights))
     for cell in cells:
@@ -64,7 +64,7 @@ def weightiest(cells: Sequence[Cell]) -> list[int]:
     return sorted(stable, key=lambda neuron: -totals[neuron])[:N_NEURONS]
 
 
-def correlate(sample: Sample, texts: Sequence[str], neurons: list[int]) -> Surface:
+def correlate(sample: LabelledActivations, texts: Sequence[str], neurons: list[int]) -> Surface:
     from scipy import stats
 
     features = np.array([statistics(text) for text in texts])

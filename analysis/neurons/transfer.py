@@ -6,7 +6,7 @@ import numpy as np
 
 from pytest_claims.analysis.arrays import Advance, Floats, Ints, unwatched
 from pytest_claims.analysis.neurons import rivals
-from pytest_claims.analysis.neurons.cells import Protocol, Sample, fit, stable_set
+from pytest_claims.analysis.neurons.cells import LabelledActivations, ProtocolName, fit, stable_set
 from pytest_claims.analysis.neurons.metrics import Performance
 from pytest_claims.analysis.neurons.splits import N_FOLDS
 
@@ -29,11 +29,11 @@ class Transfer:
 
 
 def transfer(
-    sample: Sample,
+    sample: LabelledActivations,
     trainable: Ints,
     testable: Ints,
     C: float,
-    protocol: Protocol,
+    protocol: ProtocolName,
     advance: Advance = unwatched,
 ) -> Transfer:
     """`trainable` and `testable` count each row's copies on that side. They share humans."""

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from pytest_claims.analysis.arrays import Bools, Floats, Ints
 from pytest_claims.analysis.neurons import ablation, overlap, patching
-from pytest_claims.analysis.neurons.cells import Cell, Sample
+from pytest_claims.analysis.neurons.cells import FoldFit, LabelledActivations
 from pytest_claims.analysis.neurons.patching import Patcher, Patching
 
 LEAST_STRENGTH = 0.2  # an AUC over 0.7 or under 0.3
@@ -78,7 +78,7 @@ def matches(strength: Floats, selected: Ints) -> Ints:
     return np.asarray(others[chosen])
 
 
-def compare(sample: Sample, cells: Sequence[Cell]) -> Univariate:
+def compare(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Univariate:
     X, train = sample.X, np.array([cell.train > 0 for cell in cells])
     rival, controls, strengths = [], [], []
     for cell, rows, auc in zip(cells, train, aucs(X, sample.labels, train), strict=True):

@@ -9,14 +9,14 @@ from pytest_claims.analysis.neurons.cells import cell_mean, kept_above_chance
 from pytest_claims.analysis.neurons.surface import FEATURES
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
+from pytest_claims.fixtures.neurons.checks import ProtocolReport, given_detection, named_run
 from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.neurons.judging import Side, given_detection, named_run
+from pytest_claims.fixtures.neurons.probe_experiment import ProbeExperiment
 from pytest_claims.fixtures.neurons.published import COHERE
-from pytest_claims.fixtures.neurons.runs import Run
 from pytest_claims.formatting import number
 
 
-def given_auc_set(expect: Expect, run: Run) -> None:
+def given_auc_set(expect: Expect, run: ProbeExperiment) -> None:
     """The preconditions of comparing the two selections."""
     given_detection(expect, run)
     sentence, fewest = (
@@ -27,14 +27,16 @@ def given_auc_set(expect: Expect, run: Run) -> None:
     expect.given(sentence, fewest, above=0, drift=5, settle=settle)
 
 
-def against_auc_set(run: Run, sides: list[Side], expect: Expect) -> tuple[Estimate, Estimate]:
+def against_auc_set(
+    run: ProbeExperiment, protocols: list[ProtocolReport], expect: Expect
+) -> tuple[Estimate, Estimate]:
     """How many more neurons L1 selects than the AUC rule, and how much more ablating them costs."""
     given_auc_set(expect, run)
     expect.note(
         "Table 7's caption ablates all other neurons. The paragraph after it, and the code, ablate "
         "the set itself, and so does this claim."
     )
-    for side in sides:
+    for side in protocols:
         own = side.experiments.run(run.name)
         by_l1, by_auc = own.ablation()["full"], own.univariate()
         sets = {
@@ -58,7 +60,7 @@ def against_auc_set(run: Run, sides: list[Side], expect: Expect) -> tuple[Estima
 
 @pytest.mark.claim("neurons.auc-overlap", source="Appendix D, Table 7")
 def test_auc_overlap(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """The neurons that L1 selects and those with a high AUC of their own have a low Jaccard index,
     of 0.05–0.19, give or take 0.05."""
@@ -73,7 +75,7 @@ def test_auc_overlap(
         f"Unequal sizes alone keep the index low: {number(shared, '%')} of the smaller set is in "
         "the larger."
     )
-    for side in sides:
+    for side in protocols:
         own = side.experiments.run(generator).univariate()
         side.figure("Jaccard", cell_mean(own.jaccard_with_l1), (0.05, 0.19), abs=0.05)
         size = own.n_selected.mean(), published.figure(7, "n_auc", generator)
@@ -83,26 +85,30 @@ def test_auc_overlap(
 @pytest.mark.parametrize("generator", ["gpt4", "llama-chat", "mistral-chat", "mpt"])
 @pytest.mark.claim("neurons.parsimony", source="Appendix D, Table 7")
 def test_parsimony(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """For the generators that the paper names, L1 selects fewer neurons than a threshold on AUC,
     and ablating them costs no more accuracy, to within one point."""
-    more, dearer = against_auc_set(named_run(experiments, generator), sides, expect)
+    more, dearer = against_auc_set(named_run(experiments, generator), protocols, expect)
     expect.effect("L1 selects fewer neurons", more, below=0)
     expect.effect("ablating them costs under one point more", dearer, below=0.01, unit="pp")
 
 
 @pytest.mark.claim("neurons.parsimony-cohere", source="Appendix D, Table 7")
-def test_parsimony_cohere(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
+def test_parsimony_cohere(
+    experiments: Experiments, protocols: list[ProtocolReport], expect: Expect
+) -> None:
     """For Cohere, L1 selects more neurons than a threshold on AUC, and ablating them costs more
     accuracy."""
-    more, dearer = against_auc_set(named_run(experiments, COHERE), sides, expect)
+    more, dearer = against_auc_set(named_run(experiments, COHERE), protocols, expect)
     expect.effect("for Cohere, L1 selects more neurons", more, above=0)
     expect.effect("ablating them costs more", dearer, above=0, unit="pp")
 
 
 @pytest.mark.claim("neurons.cav", source="Appendix F, Table 9")
-def test_cav(experiments: Experiments, generator: str, sides: list[Side], expect: Expect) -> None:
+def test_cav(
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
+) -> None:
     """Within the stable set, the classes' mean difference is a direction that keeps most of the
     accuracy above chance, and detects with 91–99% accuracy."""
     run = experiments.run(generator)
@@ -115,7 +121,7 @@ def test_cav(experiments: Experiments, generator: str, sides: list[Side], expect
         "This is the projection that the text describes. The paper's code computes Table 9 from "
         "the probe on all neurons, and the table beside it here does the same."
     )
-    for side in sides:
+    for side in protocols:
         own = side.experiments.run(generator)
         projected, found = cell_mean(own.nested().cav_accuracy), own.geometry()
         side.figure("accuracy of the projection", projected, (0.91, 0.99), abs=0.01, unit="%")
@@ -136,7 +142,7 @@ def test_cav(experiments: Experiments, generator: str, sides: list[Side], expect
 
 @pytest.mark.claim("neurons.surface-features", source="Appendix K, Table 14")
 def test_surface_features(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """The weightiest stable neurons correlate with surface statistics of the text, at most by
     0.41–0.54, and those leave most of their variance unexplained."""
@@ -144,14 +150,16 @@ def test_surface_features(
     given_detection(expect, run)
     if not run.detection.stable_set:
         raise Inconclusive("no neuron is stable", settle="More texts, so that some are.")
-    found = experiments.pool(generator).surface(run.weightiest())
+    found = experiments.pool(generator).surface(run.top_by_weight())
     expect.effect("the strongest |rho| is more than slight", found.strongest, above=0.1, drift=0.05)
     sentence = "all four together explain under half of any neuron's variance"
     expect.effect(sentence, found.explained, below=0.5, unit="%", drift=0.05)
     expect.note(f"Among as many random neurons the strongest |rho| is {found.in_random_sets:.2f}.")
     expect.record(features=FEATURES, surface=found)
-    for side in sides:
-        own = side.experiments.pool(generator).surface(side.experiments.run(generator).weightiest())
+    for side in protocols:
+        own = side.experiments.pool(generator).surface(
+            side.experiments.run(generator).top_by_weight()
+        )
         neuron, feature, rho = own.best() or (None, None, np.nan)
         side.figure("strongest |rho|", own.strongest, (0.41, 0.54), abs=0.05, drift=0.05)
         columns = {

@@ -11,12 +11,12 @@ from pytest_claims.analysis.neurons import across_generators, overlap
 from pytest_claims.analysis.neurons.cells import cell_mean
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
+from pytest_claims.fixtures.neurons.checks import ProtocolReport, given_detection, regime_effect
 from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.neurons.judging import Side, given_detection, regime_effect
-from pytest_claims.fixtures.neurons.runs import Run
+from pytest_claims.fixtures.neurons.probe_experiment import ProbeExperiment
 
 
-def without_cohere(experiments: Experiments, expect: Expect) -> dict[str, Run]:
+def without_cohere(experiments: Experiments, expect: Expect) -> dict[str, ProbeExperiment]:
     """Tuned and base generators but for the one that Appendices E and F set apart."""
     runs = experiments.by_regime()
     if runs.pop(published.COHERE, None):
@@ -28,7 +28,9 @@ def without_cohere(experiments: Experiments, expect: Expect) -> dict[str, Run]:
 
 
 @pytest.mark.claim("neurons.generator-overlap", source="§6.2, Table 12", null="generators")
-def test_generator_overlap(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
+def test_generator_overlap(
+    experiments: Experiments, protocols: list[ProtocolReport], expect: Expect
+) -> None:
     """Stable sets overlap more than chance, yet are particular to their generator: their mean
     Jaccard index is 0.073."""
     runs = experiments.runs(2)
@@ -46,7 +48,7 @@ def test_generator_overlap(experiments: Experiments, sides: list[Side], expect: 
         for row in published.rows(12)
         if row["generator_a"] in published.GENERATORS  # the last row is their mean
     }
-    for side in sides:
+    for side in protocols:
         sets = [side.experiments.detection(name).stable_set for name in runs]
         jaccards = overlap.jaccards(sets, sets)
         chances = overlap.chances(sets, sets, next(iter(runs.values())).layout.n_neurons)
@@ -70,7 +72,9 @@ def test_generator_overlap(experiments: Experiments, sides: list[Side], expect: 
 
 
 @pytest.mark.claim("neurons.overlap-blocks", source="§6.2, Figure 5", null="generators")
-def test_overlap_blocks(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
+def test_overlap_blocks(
+    experiments: Experiments, protocols: list[ProtocolReport], expect: Expect
+) -> None:
     """Stable sets overlap more, on average, within the groups of tuned and of base generators
     than across them, where their mean Jaccard index is 0.05 at most."""
     runs = experiments.by_regime()
@@ -85,7 +89,7 @@ def test_overlap_blocks(experiments: Experiments, sides: list[Side], expect: Exp
     )
     sentence = "overlap is greater within the groups than across"
     regime_effect(expect, sentence, excess, regimes, drift=0.01)
-    for side in sides:
+    for side in protocols:
         own = side.experiments.by_regime()
         sets = [run.detection.stable_set for run in own.values()]
         jaccards, tuned = overlap.jaccards(sets, sets), np.isin(list(own), regimes[0])

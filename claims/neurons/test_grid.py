@@ -7,18 +7,18 @@ import pytest
 from pytest_claims import Expect
 from pytest_claims.analysis.neurons import grid
 from pytest_claims.fixtures.neurons import published
-from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.neurons.judging import (
-    Side,
+from pytest_claims.fixtures.neurons.checks import (
+    ProtocolReport,
     given_detection,
 )
+from pytest_claims.fixtures.neurons.experiments import Experiments
 
 pytestmark = pytest.mark.thorough
 
 
 @pytest.mark.claim("neurons.stability-grid", source="Appendix B, Table 5")
 def test_stability_grid(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """At the paper's penalty per text, draws from a pool of texts select more alike than at any
     weaker penalty, and more alike when they take more of the pool."""
@@ -39,7 +39,7 @@ def test_stability_grid(
     expect.note("Draws share more texts as N grows, which by itself raises their Jaccard.")
     expect.note("The intervals are over draws, so they speak of this pool of texts only.")
     expect.note("N is the paper's share of the pool, and C its penalty per text.")
-    for side in sides:
+    for side in protocols:
         own = side.experiments.pool(generator).grid()
         jaccard, size = (
             published.figure(5, name, generator, C=grid.CS[i], N=grid.NS[j])
@@ -69,7 +69,9 @@ def test_stability_grid(
 
 
 @pytest.mark.claim("neurons.operating-point", source="§3.3, Appendix B")
-def test_operating_point(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
+def test_operating_point(
+    experiments: Experiments, protocols: list[ProtocolReport], expect: Expect
+) -> None:
     """Of the grid's points that select 50 neurons or more, the paper's is where the least stable
     generator is most stable, with the grid scaled to the pool of texts."""
     runs = experiments.runs()
@@ -88,7 +90,7 @@ def test_operating_point(experiments: Experiments, sides: list[Side], expect: Ex
     rivals[grid.CHOSEN] = False
     lead = grid.estimate(grids, lambda J: J[grid.CHOSEN] - J[rivals].max(initial=0))
     expect.effect("it beats every other such point", lead, above=0, drift=0.02, over="draws")
-    for side in sides:
+    for side in protocols:
         own = [side.experiments.pool(name).grid() for name in runs]
         side.beside("§3.3", {"Least Jaccard": (min(g.jaccard[grid.CHOSEN] for g in own), 0.676)})
         best = grid.choose([g.jaccard for g in own], grid.admissible([g.n_selected for g in own]))

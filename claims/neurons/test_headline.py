@@ -9,15 +9,15 @@ from pytest_claims import Expect
 from pytest_claims.analysis.intervals import group_mean, proportion
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
-from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.neurons.judging import (
+from pytest_claims.fixtures.neurons.checks import (
     KEEPS_MOST,
     MOVES_MORE,
-    Side,
+    ProtocolReport,
     given_detection,
     has_papers_size,
     regime_effect,
 )
+from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.formatting import number
 
 pytestmark = pytest.mark.headline
@@ -25,7 +25,7 @@ pytestmark = pytest.mark.headline
 
 @pytest.mark.claim("neurons.stable-set", source="§4, Table 1")
 def test_stable_set(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """Under 1% of BERT's CLS neurons are selected in fold after fold, and a probe on the selection
     alone keeps most of the accuracy above chance."""
@@ -48,7 +48,7 @@ def test_stable_set(
     expect.record(
         n_texts=found.n_texts, accuracy=accuracy, size_at_half_c=half, size_at_twice_c=twice
     )
-    for side in sides:
+    for side in protocols:
         ours = side.experiments.detection(generator).stable_set
         if not has_papers_size(run):  # if it has, neurons.stable-size judges this number
             why = f"it grows with the sample: {found.n_texts:,} texts, not 7,500"
@@ -62,7 +62,7 @@ def test_stable_set(
 
 @pytest.mark.claim("neurons.flip-ratio", source="§5.1.2, Table 2")
 def test_flip_ratio(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """Patching the selected neurons flips the probe 10–16× as often as patching as many random
     ones."""
@@ -70,7 +70,7 @@ def test_flip_ratio(
     patching, shuffled = run.detection.patching, run.shuffled_detection()
     given_detection(expect, run)
     expect.effect(MOVES_MORE, patching.net_excess, above=0, unit="pp")
-    for side in sides:
+    for side in protocols:
         ratio = side.experiments.detection(generator).patching.ratio
         drift = 0.25 * ratio.value
         side.figure("flip ratio", ratio, published.FLIP_RATIO, rel=0.25, unit="×", drift=drift)
@@ -92,14 +92,16 @@ def test_flip_ratio(
 
 
 @pytest.mark.claim("neurons.layer-12", source="§6.1, Table 11", null="generators")
-def test_layer_12(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
+def test_layer_12(
+    experiments: Experiments, protocols: list[ProtocolReport], expect: Expect
+) -> None:
     """On average, instruction-tuned generators have 30–36% of their stable neurons in BERT's last
     layer, and base generators a smaller share, of 14% at most."""
     contrast = experiments.layer_contrast()
     given_detection(expect, experiments.by_regime())
     sentence, regimes = "tuned generators have the larger share", (contrast.tuned, contrast.base)
     regime_effect(expect, sentence, contrast.excess, regimes, unit="pp", drift=0.04)
-    for side in sides:
+    for side in protocols:
         tuned, base = experiments.split(side.experiments.layer_contrast().stable_share)
         for name, share, printed in [
             ("tuned share", group_mean(tuned, base), published.TUNED_SHARE),
@@ -133,13 +135,15 @@ def test_layer_12(experiments: Experiments, sides: list[Side], expect: Expect) -
 
 
 @pytest.mark.claim("neurons.logo", source="§7, Table 4")
-def test_logo(experiments: Experiments, family: str, sides: list[Side], expect: Expect) -> None:
+def test_logo(
+    experiments: Experiments, family: str, protocols: list[ProtocolReport], expect: Expect
+) -> None:
     """On a family of generators left out of training, a probe on the selected neurons reaches
     86–94% of the accuracy of a probe on all of them, give or take three points."""
     accuracy = experiments.transfer(family)
     given_detection(expect, accuracy.full)
     expect.effect(KEEPS_MOST, accuracy.ratio_above_chance, above=0.5, unit="relative %")
-    for side in sides:
+    for side in protocols:
         kept = side.experiments.transfer(family).ratio
         side.figure("accuracy kept", kept, (0.86, 0.94), abs=0.03, unit="relative %", drift=0.02)
         side.beside(

@@ -6,16 +6,16 @@ from pytest_claims import Expect
 from pytest_claims.analysis.neurons.cells import CHANCE, cell_mean
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
-from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.neurons.judging import (
-    Side,
+from pytest_claims.fixtures.neurons.checks import (
+    ProtocolReport,
     given_detection,
 )
+from pytest_claims.fixtures.neurons.experiments import Experiments
 
 
 @pytest.mark.claim("neurons.logo-accuracy", source="§7, Figure 4, Table 4")
 def test_logo_accuracy(
-    experiments: Experiments, family: str, sides: list[Side], expect: Expect
+    experiments: Experiments, family: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """At most 1.4% of the neurons, chosen without a family, detect it with 76–94% accuracy."""
     found = experiments.held_out(family)
@@ -24,7 +24,7 @@ def test_logo_accuracy(
     expect.effect("the sparse probe beats chance", accuracy.sparse, above=CHANCE, unit="%")
     sentence = "the share of neurons that are stable"
     expect.effect(sentence, share, above=0, below=0.0145, unit="%", drift=3 / found.n_neurons)
-    for side in sides:
+    for side in protocols:
         own = side.experiments.held_out(family)
         side.figure("accuracy", own.tested.accuracy.sparse, (0.76, 0.94), abs=0.02, unit="%")
         size = len(own.stable_set), published.figure(4, "n_stable", family)
@@ -45,7 +45,7 @@ def test_logo_accuracy(
 
 @pytest.mark.claim("neurons.logo-shared-humans", source="§7, Figure 4", control_of="neurons.logo")
 def test_logo_shared_humans(
-    experiments: Experiments, family: str, sides: list[Side], expect: Expect
+    experiments: Experiments, family: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """Testing on human texts that were also trained on moves the share of accuracy that the sparse
     probe keeps by under three points."""
@@ -55,7 +55,7 @@ def test_logo_shared_humans(
     sentence = "testing on humans from training moves it by under three points"
     expect.effect(sentence, cell_mean(seen - unseen), above=-0.03, below=0.03, unit="relative pp")
     expect.note("In the paper every human test text was also a training row.")
-    for side in sides:
+    for side in protocols:
         own = side.experiments.held_out(family)
         side.table(
             "The same probes and machine texts",

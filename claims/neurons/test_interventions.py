@@ -11,15 +11,15 @@ from pytest_claims.analysis.neurons import across_generators
 from pytest_claims.analysis.neurons.breakdown import spread, variation
 from pytest_claims.analysis.neurons.cells import cell_mean, cell_ratio
 from pytest_claims.fixtures.neurons import published
-from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.neurons.judging import (
+from pytest_claims.fixtures.neurons.checks import (
     MOVES_MORE,
     PAPER_EVIDENCE,
-    Side,
+    ProtocolReport,
     flip_row,
     given_detection,
     named_run,
 )
+from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.published import COHERE
 from pytest_claims.fixtures.neurons.reproduction import Reproduction
 from pytest_claims.formatting import number
@@ -27,13 +27,13 @@ from pytest_claims.formatting import number
 
 @pytest.mark.claim("neurons.reverse-patching", source="§5.1.2, Table 13")
 def test_reverse_patching(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """Human values in the selected neurons flip machine texts 7–12× as often as in random ones."""
     run = experiments.run(generator)
     given_detection(expect, run)
     expect.effect(MOVES_MORE, run.sweep(forward=False)["full"].net_excess, above=0, unit="pp")
-    for side in sides:
+    for side in protocols:
         found = side.experiments.run(generator).sweep(forward=False)["full"]
         rate, ratio = (
             published.figure(13, name, generator, direction="reverse", k="full")
@@ -63,7 +63,7 @@ def test_reverse_weaker(experiments: Experiments, generator: str, expect: Expect
 
 @pytest.mark.claim("neurons.k-sweep", source="§5.1.2, Figure 2, Tables 2 and 13")
 def test_k_sweep(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """The signal is spread over the selection: all of it flips 7–18× as many texts as its top
     five."""
@@ -72,7 +72,7 @@ def test_k_sweep(
     five, whole = (np.array(run.sweep(forward=True)[k].cell_rates) for k in ("5", "full"))
     sentence = "the whole selection flips over twice as many as the top five"
     expect.effect(sentence, cell_mean(whole - 2 * five), above=0, unit="pp")
-    for side, direction in product(sides, ("forward", "reverse")):
+    for side, direction in product(protocols, ("forward", "reverse")):
         sweep = side.experiments.run(generator).sweep(forward=direction == "forward")
         if direction == "forward":
             gain = cell_ratio(sweep["full"].cell_rates, sweep["5"].cell_rates)
@@ -98,7 +98,7 @@ def test_k_sweep(
 
 @pytest.mark.claim("neurons.domains", source="§5.1.2, Appendix G, Table 10", null="domains")
 def test_domains(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """How far patching the selected neurons moves the probe differs between domains."""
     if generator in ("gpt4", "llama-chat", COHERE):
@@ -117,7 +117,7 @@ def test_domains(
         "the paper speaks of flip rates, and this is the shift in log-odds",
         settle="Enough texts in each domain to compare the flip rates themselves.",
     )
-    for side in sides:
+    for side in protocols:
         found = side.experiments.run(generator).by_domain()
         printed = published.figure(10, "generator_cv", generator)
         ours = variation(found.rates.mean(axis=0))
@@ -161,7 +161,7 @@ def test_worked_example(reproduction: Reproduction | None, expect: Expect) -> No
 
 @pytest.mark.claim("neurons.ablation", source="§5.2, Table 3")
 def test_ablation(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """Holding the selected neurons at their mean leaves the accuracy largely intact: it costs
     0.03–0.11 points, give or take 0.3."""
@@ -172,7 +172,7 @@ def test_ablation(
     lost = cell_mean(run.ablation()["full"].selected, resolution=1 / len(run.rows))
     sentence = "accuracy changes by under two points"
     expect.effect(sentence, lost, above=-0.02, below=0.02, unit="pp", drift=0.003)
-    for side in sides:
+    for side in protocols:
         sweep = side.experiments.run(generator).ablation()
         drop = cell_mean(sweep["full"].selected, resolution=1 / len(run.rows))
         side.figure("drop", drop, (0.0003, 0.0011), abs=0.003, unit="pp", drift=0.003)
@@ -190,7 +190,9 @@ def test_ablation(
 
 
 @pytest.mark.claim("neurons.cohere-exception", source="§5.2, Table 3", null="generators")
-def test_cohere_exception(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
+def test_cohere_exception(
+    experiments: Experiments, protocols: list[ProtocolReport], expect: Expect
+) -> None:
     """Ablating the selected neurons costs Cohere 1.06 points of accuracy: more than ablating random
     ones does, and more than it costs the other generators on average."""
     cohere, runs = named_run(experiments, COHERE), experiments.runs(2)
@@ -203,7 +205,7 @@ def test_cohere_exception(experiments: Experiments, sides: list[Side], expect: E
     }.items():
         excess = cell_mean(own.selected - drops)
         expect.effect(f"it costs more than {name}", excess, above=0, unit="pp", drift=0.003)
-    for side in sides:
+    for side in protocols:
         drop = cell_mean(side.experiments.run(COHERE).ablation()["full"].selected)
         side.figure("Cohere's drop", drop, 0.0106, abs=0.003, unit="pp", drift=0.003)
         found = {name: run.geometry() for name, run in side.experiments.runs().items()}

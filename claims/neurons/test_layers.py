@@ -8,9 +8,9 @@ from pytest_claims.analysis.intervals import proportion, proportion_difference
 from pytest_claims.analysis.neurons import overlap
 from pytest_claims.expect import Measurement, Row
 from pytest_claims.fixtures.neurons import published
+from pytest_claims.fixtures.neurons.checks import ProtocolReport, given_detection, regime_effect
 from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.neurons.judging import Side, given_detection, regime_effect
-from pytest_claims.fixtures.neurons.runs import Run
+from pytest_claims.fixtures.neurons.probe_experiment import ProbeExperiment
 
 # The interval of a share treats each neuron of a set as a trial.
 NEURONS = "stable neurons"
@@ -22,7 +22,9 @@ def share_of(in_last_layer: Bools, expect: Expect) -> Measurement:
     return share.value if expect.own_data else share
 
 
-def by_layer(experiments: Experiments, generator: str, sides: list[Side], expect: Expect) -> Run:
+def by_layer(
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
+) -> ProbeExperiment:
     """Check the precondition, draw the generator's stable neurons by layer, and give its run."""
     if generator not in experiments.corpus.generators:
         raise NotRun("needs such a generator: mark each true or false in a `tuned` column")
@@ -30,7 +32,7 @@ def by_layer(experiments: Experiments, generator: str, sides: list[Side], expect
     given_detection(expect, run)
     theirs = published.layer_counts(generator, tuned) if experiments.is_bert else None
     title = "Stable neurons by layer (Table 11)"
-    for side in sides:
+    for side in protocols:
         counts = run.layout.counts(side.experiments.detection(generator).stable_set)
         for i, count in enumerate(counts):
             row: Row = {"Layer": i + 1, "Neurons": count, "Paper": theirs[i] if theirs else None}
@@ -42,13 +44,13 @@ def by_layer(experiments: Experiments, generator: str, sides: list[Side], expect
 
 @pytest.mark.claim("neurons.peak-layer", source="§6.1, Figure 3, Table 11")
 def test_peak_layer(
-    experiments: Experiments, tuned_generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, tuned_generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """The last layer is the fullest for a tuned generator, with 30–36% of its stable neurons."""
-    run = by_layer(experiments, tuned_generator, sides, expect)
+    run = by_layer(experiments, tuned_generator, protocols, expect)
     lead = run.layout.last_lead(run.halves().all)
     expect.effect("on halves of the texts, it leads every other layer", lead, above=0, unit="pp")
-    for side in sides:
+    for side in protocols:
         share = proportion(side.experiments.run(tuned_generator).in_last_layer)
         printed = published.TUNED_SHARE
         side.figure("its share", share, printed, abs=0.05, unit="%", drift=0.04, over=NEURONS)
@@ -56,29 +58,29 @@ def test_peak_layer(
 
 @pytest.mark.claim("neurons.base-share", source="§6.1, Table 11, Limitations")
 def test_base_share(
-    experiments: Experiments, base_generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, base_generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """The last layer holds under 14% of a base generator's stable neurons."""
-    by_layer(experiments, base_generator, sides, expect)
-    [counting] = [side.experiments for side in sides if side.counts]
+    by_layer(experiments, base_generator, protocols, expect)
+    [counting] = [side.experiments for side in protocols if side.counts]
     share = share_of(counting.run(base_generator).in_last_layer, expect)
     ceiling = published.BASE_SHARE[1]
     expect.effect("its share", share, below=ceiling, unit="%", drift=0.04, over=NEURONS)
 
 
 @pytest.mark.claim("neurons.core", source="§6.3")
-def test_core(experiments: Experiments, sides: list[Side], expect: Expect) -> None:
+def test_core(experiments: Experiments, protocols: list[ProtocolReport], expect: Expect) -> None:
     """Most of the neurons that are stable for half of the generators or more lie in the last
     layer."""
     runs = experiments.runs(3)
     given_detection(expect, runs)
     layout = next(iter(runs.values())).layout
-    [counting] = [side.experiments for side in sides if side.counts]
+    [counting] = [side.experiments for side in protocols if side.counts]
     shared = overlap.core([counting.detection(name).stable_set for name in runs])
     sentence = "the share in the last layer, of those stable for half of the generators"
     share = share_of(layout.in_last(shared), expect)
     expect.effect(sentence, share, above=0.5, unit="%", drift=0.1, over="shared neurons")
-    for side in sides:
+    for side in protocols:
         sets = {name: side.experiments.detection(name).stable_set for name in runs}
         core = overlap.core(list(sets.values()))
         columns = {"Neurons": (len(core), 17), "In layer 12 [%]": (layout.last_share(core), 0.59)}
@@ -92,7 +94,7 @@ def test_core(experiments: Experiments, sides: list[Side], expect: Expect) -> No
 def test_equal_domains(experiments: Experiments, expect: Expect) -> None:
     """On equal numbers of texts from the same domains, tuned generators have a larger share of
     their stable neurons in the last layer than base ones."""
-    runs = experiments.line_up()
+    runs = experiments.matched_runs()
     given_detection(expect, runs)
     found = experiments.layer_contrast(runs)
     regimes = found.tuned, found.base

@@ -11,13 +11,13 @@ from pytest_claims.analysis.neurons.cells import CHANCE, cell_mean, kept_above_c
 from pytest_claims.analysis.neurons.splits import N_FOLDS, SEEDS
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
-from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.neurons.judging import (
+from pytest_claims.fixtures.neurons.checks import (
     PAPER_EVIDENCE,
-    Side,
+    ProtocolReport,
     given_detection,
     has_papers_size,
 )
+from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.formatting import number
 
 FOLD_JACCARD = (0.67, 0.76)
@@ -25,13 +25,13 @@ FOLD_JACCARD = (0.67, 0.76)
 
 @pytest.mark.claim("neurons.accuracy", source="§4, Tables 1 and 6")
 def test_accuracy(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """A linear probe on all of frozen BERT's CLS neurons detects each generator with 90.5–98.8%
     accuracy, give or take a point."""
     accuracy = experiments.detection(generator).accuracy.full
     expect.effect("it beats chance", accuracy, above=CHANCE, unit="%", drift=0.01)
-    for side in sides:
+    for side in protocols:
         found = side.experiments.detection(generator).performance
         full = found.full
         side.figure("accuracy", found.accuracy.full, (0.905, 0.988), abs=0.01, unit="%")
@@ -57,7 +57,7 @@ def test_accuracy(
 
 @pytest.mark.claim("neurons.folds-by-row", source="§3.3", control_of="neurons.accuracy")
 def test_folds_by_row(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """Folds by row, which put texts of the same source on both sides, add under one point to the
     accuracy."""
@@ -65,7 +65,7 @@ def test_folds_by_row(
     given_detection(expect, run)
     gain = run.folds().gain
     expect.effect("folds by row add under one point", gain, below=0.01, unit="pp", drift=0.005)
-    for side in sides:
+    for side in protocols:
         found = side.experiments.run(generator).folds()
         row: Row = {
             "By row [%]": found.by_row,
@@ -78,7 +78,7 @@ def test_folds_by_row(
 
 @pytest.mark.claim("neurons.selection-overlap", source="§4, Table 1")
 def test_selection_overlap(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """Selections made on separate texts of a generator overlap more than chance."""
     run = experiments.run(generator)
@@ -86,7 +86,7 @@ def test_selection_overlap(
     apart = half_mean(overlap.above_chance([run.halves()]).ravel())
     sentence = "selections on halves that share no source overlap more than chance"
     expect.effect(sentence, apart, above=0, drift=0.02)
-    for side in sides:
+    for side in protocols:
         found = side.experiments.detection(generator)
         size, observed = found.accuracy.mean_selected, found.n_ever_selected
         why = "it grows with the sample: neurons.stable-size judges it at the paper's 7,500 texts"
@@ -112,7 +112,7 @@ def test_selection_overlap(
 
 @pytest.mark.claim("neurons.stable-size", source="§4, Table 1")
 def test_stable_size(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """At the paper's sample size, 45–62 neurons are stable, and the selections of the folds have a
     Jaccard index of 0.67–0.76."""
@@ -124,7 +124,7 @@ def test_stable_size(
         )
     given_detection(expect, run)
     expect.effect("some neurons are stable", len(run.detection.stable_set), above=0, drift=3)
-    for side in sides:
+    for side in protocols:
         found = side.experiments.detection(generator)
         side.figure(
             "stable neurons", len(found.stable_set), published.STABLE_SIZE, rel=0.25, drift=3
@@ -134,7 +134,7 @@ def test_stable_size(
 
 @pytest.mark.claim("neurons.restricted-probe", source="§4, Appendix E, Table 8")
 def test_restricted_probe(
-    experiments: Experiments, generator: str, sides: list[Side], expect: Expect
+    experiments: Experiments, generator: str, protocols: list[ProtocolReport], expect: Expect
 ) -> None:
     """A probe on the stable set alone keeps most of the accuracy above chance, and reaches
     86.5–97.2%."""
@@ -152,7 +152,7 @@ def test_restricted_probe(
         "Each fold finds its stable set within its training rows. The paper's code probes the "
         "fold's own selection in its place, and Table 8 prints that."
     )
-    for side in sides:
+    for side in protocols:
         own = side.experiments.run(generator)
         side.figure(
             "accuracy", cell_mean(own.nested().accuracy), (0.865, 0.972), abs=0.01, unit="%"

@@ -8,8 +8,8 @@ from pytest_claims.analysis.intervals import group_mean
 from pytest_claims.analysis.neurons.cells import cell_mean
 from pytest_claims.analysis.neurons.metrics import Performance
 from pytest_claims.expect import Row
+from pytest_claims.fixtures.neurons.checks import flip_row, given_detection
 from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.neurons.judging import flip_row, given_detection
 from pytest_claims.formatting import number
 
 RANDOM, NGRAMS = "as many random neurons", "character n-grams"

@@ -12,15 +12,15 @@ from pytest_claims.analysis.neurons.cells import kept_above_chance
 from pytest_claims.analysis.neurons.patching import random_sets
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
-from pytest_claims.fixtures.neurons.attacked import Assault
-from pytest_claims.fixtures.neurons.encoder import TextEncoder
-from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.neurons.judging import (
+from pytest_claims.fixtures.neurons.attacked import AttackEvaluation
+from pytest_claims.fixtures.neurons.checks import (
     KEEPS_MOST,
     MOVES_MORE,
     flip_row,
     given_detection,
 )
+from pytest_claims.fixtures.neurons.encoder import TextEncoder
+from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.reproduction import Reproduction
 
 pytestmark = pytest.mark.thorough
@@ -133,10 +133,10 @@ def test_released_neurons(
 @pytest.mark.claim(
     "neurons.attacks", source="left open in Limitations", control_of="neurons.stable-set"
 )
-def test_attacks(assault: Assault, attack: str, expect: Expect) -> None:
+def test_attacks(attack_evaluation: AttackEvaluation, attack: str, expect: Expect) -> None:
     """Neurons selected on clean text keep most of their AUC above chance on attacked text, and
     still flip the probe on it more than random ones."""
-    attacked, clean = assault.result(attack)
+    attacked, clean = attack_evaluation.result(attack)
     given_detection(expect, clean.performance.accuracy.full)
     # An attack can shift every text into one class, which says nothing of how well they separate.
     kept = kept_above_chance(attacked.performance.sparse.auc, clean.performance.sparse.auc)

@@ -11,8 +11,8 @@ from pytest_claims.analysis.sae.pooled import greatest
 from pytest_claims.analysis.sae.steering import EQUAL_NORM_CONTROLS, POSTS_CONTROLS, SPECIALIST
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.sae.behaviour import Behaviours
-from pytest_claims.fixtures.sae.judging import posts_figure
-from pytest_claims.fixtures.sae.lens import Lens
+from pytest_claims.fixtures.sae.checks import posts_figure
+from pytest_claims.fixtures.sae.model_with_saes import ModelWithSAEs
 from pytest_claims.fixtures.sae.tasks import MATH
 
 pytestmark = pytest.mark.usefixtures("on_our_prompts")
@@ -23,7 +23,7 @@ ONE_FLIP = 0.1  # a drift tolerance: rounding may flip one prompt of a group's t
 
 
 @pytest.mark.claim("sae.ablation", source="H3, Figure 26 and §V")
-def test_ablation(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_ablation(lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect) -> None:
     """For some kind of prompt at some layer, removing its specialist feature changes the model's
     next token more often than removing a random feature or another domain's specialist does."""
     found = behaviours(lens)
@@ -67,7 +67,7 @@ def test_ablation(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
 
 
 @pytest.mark.claim("sae.gemma-ablation", source="H3, Figure 26 and §V")
-def test_gemma_ablation(gemma_lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_gemma_ablation(gemma_lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect) -> None:
     """For some kind of prompt at some layer, removing its specialist feature changes Gemma's next
     token more often than removing a random feature or another domain's specialist does."""
     test_ablation(gemma_lens, behaviours, expect)
@@ -76,7 +76,7 @@ def test_gemma_ablation(gemma_lens: Lens, behaviours: Behaviours, expect: Expect
 @pytest.mark.claim(
     "sae.ablation-controls", source="H3, against edits of equal norm", control_of="sae.ablation"
 )
-def test_ablation_controls(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_ablation_controls(lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect) -> None:
     """Where a specialist feature is active, removing it moves the model's predictions more than an
     edit of the same size does, along another active feature or a random direction."""
     found = behaviours(lens)
@@ -102,7 +102,7 @@ def test_ablation_controls(lens: Lens, behaviours: Behaviours, expect: Expect) -
 
 
 @pytest.mark.claim("sae.ablation-formal", source="§V")
-def test_ablation_formal(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_ablation_formal(lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect) -> None:
     """For formal English, removing the specialist feature changes the next token in under 10% of
     the prompts, at every layer that has an SAE."""
     found = behaviours(lens)
@@ -117,14 +117,16 @@ def test_ablation_formal(lens: Lens, behaviours: Behaviours, expect: Expect) -> 
 
 
 @pytest.mark.claim("sae.gemma-ablation-formal", source="§V")
-def test_gemma_ablation_formal(gemma_lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_gemma_ablation_formal(
+    gemma_lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect
+) -> None:
     """For formal English, removing the specialist feature changes Gemma's next token in under 10%
     of the prompts, at every layer that has an SAE."""
     test_ablation_formal(gemma_lens, behaviours, expect)
 
 
 @pytest.mark.claim("sae.ablation-last-layer", source="H3, Figures 26 and 27")
-def test_ablation_last_layer(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_ablation_last_layer(lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect) -> None:
     """Removing a specialist feature moves the model's confidence less at the last layer than, on
     average, at those before it."""
     found = behaviours(lens)
@@ -138,7 +140,7 @@ def test_ablation_last_layer(lens: Lens, behaviours: Behaviours, expect: Expect)
 
 @pytest.mark.claim("sae.gemma-ablation-last-layer", source="H3, Figures 26 and 27")
 def test_gemma_ablation_last_layer(
-    gemma_lens: Lens, behaviours: Behaviours, expect: Expect
+    gemma_lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect
 ) -> None:
     """Removing a specialist feature moves Gemma's confidence less at the last layer than, on
     average, at those before it."""
@@ -146,7 +148,7 @@ def test_gemma_ablation_last_layer(
 
 
 @pytest.mark.claim("sae.confidence-first", source="§V")
-def test_confidence_first(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_confidence_first(lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect) -> None:
     """Removing a specialist feature moves the model's confidence more readily than its output: the
     top token's probability changes by a tenth more often than that token is replaced."""
     found = behaviours(lens)
@@ -160,7 +162,9 @@ def test_confidence_first(lens: Lens, behaviours: Behaviours, expect: Expect) ->
 
 
 @pytest.mark.claim("sae.gemma-confidence-first", source="§V")
-def test_gemma_confidence_first(gemma_lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_gemma_confidence_first(
+    gemma_lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect
+) -> None:
     """Removing a specialist feature moves Gemma's confidence more readily than its output: the top
     token's probability changes by a tenth more often than that token is replaced."""
     test_confidence_first(gemma_lens, behaviours, expect)
@@ -168,7 +172,7 @@ def test_gemma_confidence_first(gemma_lens: Lens, behaviours: Behaviours, expect
 
 @pytest.mark.claim("sae.gemma-steering", source="H3, §V")
 def test_gemma_steering(
-    first_lens: Lens, gemma_lens: Lens, behaviours: Behaviours, expect: Expect
+    first_lens: ModelWithSAEs, gemma_lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect
 ) -> None:
     """Removing specialist features changes the next token less often in Gemma than in the smaller
     model on math, and more often on non-English text and Python."""

@@ -7,7 +7,7 @@ from pytest_claims import Expect
 from pytest_claims.analysis.intervals import Estimate, proportion
 from pytest_claims.analysis.sae.association import Association, best_layer, pooled_r
 from pytest_claims.fixtures.sae.behaviour import MIDDLE, Behaviour, Behaviours
-from pytest_claims.fixtures.sae.lens import Lens
+from pytest_claims.fixtures.sae.model_with_saes import ModelWithSAEs
 from pytest_claims.fixtures.sae.tasks import MATH
 from pytest_claims.formatting import estimate
 
@@ -21,7 +21,7 @@ MORE_PROBLEMS = "More math problems."
 
 @pytest.mark.usefixtures("in_model")
 @pytest.mark.claim("sae.math-accuracy", source="§III", no_null=NO_GROUPS)
-def test_math_accuracy(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_math_accuracy(lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect) -> None:
     """The model completes under 10% of the basic math prompts correctly."""
     accuracy = basic_accuracy(behaviours(lens), expect, printed=0)
     expect.effect(
@@ -31,7 +31,9 @@ def test_math_accuracy(lens: Lens, behaviours: Behaviours, expect: Expect) -> No
 
 @pytest.mark.usefixtures("in_model")
 @pytest.mark.claim("sae.gemma-math-accuracy", source="§III", no_null=NO_GROUPS)
-def test_gemma_math_accuracy(gemma_lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_gemma_math_accuracy(
+    gemma_lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect
+) -> None:
     """Gemma completes over 90% of the basic math prompts correctly."""
     accuracy = basic_accuracy(behaviours(gemma_lens), expect, printed=1)
     expect.effect("over 90% are right", accuracy, above=0.9, unit="%", drift=ONE_ANSWER, over=BASIC)
@@ -58,7 +60,7 @@ def basic_accuracy(found: Behaviour, expect: Expect, *, printed: float) -> Estim
 
 @on_our_prompts
 @pytest.mark.claim("sae.accuracy-math", source="H3, Figures 21 and 22")
-def test_accuracy_math(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_accuracy_math(lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect) -> None:
     """At some layer before the last, a more active specialist feature goes with a right answer,
     among math prompts of the same form and difficulty."""
     found = behaviours(lens)
@@ -73,7 +75,9 @@ def test_accuracy_math(lens: Lens, behaviours: Behaviours, expect: Expect) -> No
 
 @on_our_prompts
 @pytest.mark.claim("sae.gemma-accuracy-math", source="H3, Figures 21 and 22")
-def test_gemma_accuracy_math(gemma_lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_gemma_accuracy_math(
+    gemma_lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect
+) -> None:
     """At some layer of Gemma before the last, a more active specialist feature goes with a right
     answer, among math prompts of the same form and difficulty."""
     test_accuracy_math(gemma_lens, behaviours, expect)
@@ -81,7 +85,7 @@ def test_gemma_accuracy_math(gemma_lens: Lens, behaviours: Behaviours, expect: E
 
 @on_our_prompts
 @pytest.mark.claim("sae.accuracy-last-layer", source="H3, Figure 22")
-def test_accuracy_last_layer(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_accuracy_last_layer(lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect) -> None:
     """At the last layer, a specialist's activation says little about whether the answer is right:
     pooled over the domains where answers vary, the correlation is within ±0.3."""
     found = behaviours(lens)
@@ -112,7 +116,7 @@ def test_accuracy_last_layer(lens: Lens, behaviours: Behaviours, expect: Expect)
 @on_our_prompts
 @pytest.mark.claim("sae.gemma-accuracy-last-layer", source="H3, Figure 22")
 def test_gemma_accuracy_last_layer(
-    gemma_lens: Lens, behaviours: Behaviours, expect: Expect
+    gemma_lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect
 ) -> None:
     """At Gemma's last layer, a specialist's activation says little about whether the answer is
     right: pooled over the domains where answers vary, the correlation is within ±0.3."""
@@ -121,7 +125,7 @@ def test_gemma_accuracy_last_layer(
 
 @on_our_prompts
 @pytest.mark.claim("sae.confidence", source="H3, Figures 23 and 24")
-def test_confidence(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_confidence(lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect) -> None:
     """At some layer before the last, a more active specialist feature goes with a more confident
     model, by most measures, among math prompts of the same form and difficulty."""
     found = behaviours(lens)
@@ -146,7 +150,9 @@ def test_confidence(lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
 
 @on_our_prompts
 @pytest.mark.claim("sae.gemma-confidence", source="H3, Figures 23 and 25")
-def test_gemma_confidence(gemma_lens: Lens, behaviours: Behaviours, expect: Expect) -> None:
+def test_gemma_confidence(
+    gemma_lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect
+) -> None:
     """At some layer before the last, a more active specialist feature goes with a more confident
     Gemma, by most measures, among math prompts of the same form and difficulty."""
     test_confidence(gemma_lens, behaviours, expect)

@@ -11,8 +11,7 @@ from pytest_claims.analysis.sae import clusters, similarity, specialists
 from pytest_claims.analysis.sae.pooled import greatest, resampled
 from pytest_claims.expect import Row
 from pytest_claims.fixtures.sae.autoencoder import Pooling
-from pytest_claims.fixtures.sae.dictionary import Dictionary, View
-from pytest_claims.fixtures.sae.judging import (
+from pytest_claims.fixtures.sae.checks import (
     MORE_TOPICS,
     MOST,
     check_beside_words,
@@ -20,7 +19,8 @@ from pytest_claims.fixtures.sae.judging import (
     require_topics,
     rests_on_a_guess,
 )
-from pytest_claims.fixtures.sae.lens import Lens
+from pytest_claims.fixtures.sae.dictionary import Dictionary, PairFeatures
+from pytest_claims.fixtures.sae.model_with_saes import ModelWithSAEs
 from pytest_claims.fixtures.sae.pairs import Pairs
 from pytest_claims.formatting import number, span
 
@@ -31,11 +31,13 @@ SILHOUETTE = "cosine distance, and forms named across topics"
 
 
 @pytest.mark.claim("sae.topic-cosine", source="H2, Figures 6 and 7")
-def test_topic_cosine(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+def test_topic_cosine(
+    lens: ModelWithSAEs, pairs: Pairs, word_counts: PairFeatures, expect: Expect
+) -> None:
     """Taken over all features, the forms of a topic are more alike than different topics are, by
     the cosine of their mean activations."""
 
-    def check(view: View, expect: Expect) -> None:
+    def check(view: PairFeatures, expect: Expect) -> None:
         gap = view.measure(similarity.cosines).gap
         expect.effect("the cosine is higher within a topic", gap, above=0, settle=MORE_TOPICS)
 
@@ -73,7 +75,7 @@ def test_topic_cosine(lens: Lens, pairs: Pairs, word_counts: View, expect: Expec
 
 @pytest.mark.claim("sae.gemma-topic-cosine", source="H2, Figures 6 and 8")
 def test_gemma_topic_cosine(
-    gemma_lens: Lens, pairs: Pairs, word_counts: View, expect: Expect
+    gemma_lens: ModelWithSAEs, pairs: Pairs, word_counts: PairFeatures, expect: Expect
 ) -> None:
     """Taken over all of Gemma's features, the forms of a topic are more alike than different topics
     are, by the cosine of their mean activations."""
@@ -86,7 +88,9 @@ def test_gemma_topic_cosine(
     control_of="sae.topic-cosine",
     rival="word counts",
 )
-def test_topic_cosine_words(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+def test_topic_cosine_words(
+    lens: ModelWithSAEs, pairs: Pairs, word_counts: PairFeatures, expect: Expect
+) -> None:
     """The cosine within a topic leads that across topics by more in the SAE's features than in
     plain word counts."""
     own, words = (view.measure(similarity.cosines) for view in (lens.last.view(pairs), word_counts))
@@ -100,7 +104,7 @@ def test_topic_cosine_words(lens: Lens, pairs: Pairs, word_counts: View, expect:
     source="H2, with other features in the SAE's place",
     control_of="sae.topic-cosine",
 )
-def test_topic_cosine_controls(lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_topic_cosine_controls(lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> None:
     """The cosine within a topic leads that across topics by more in the SAE than in an untrained
     dictionary, in raw residuals or in token counts."""
     gaps = {}
@@ -122,11 +126,13 @@ def test_topic_cosine_controls(lens: Lens, pairs: Pairs, expect: Expect) -> None
 @pytest.mark.claim(
     "sae.crossed", source="H2, with meaning set against form", control_of="sae.topic-cosine"
 )
-def test_crossed(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+def test_crossed(
+    lens: ModelWithSAEs, pairs: Pairs, word_counts: PairFeatures, expect: Expect
+) -> None:
     """In every topic, meaning outweighs form: a text's features are more like those of the same
     statement in another form than like those of other statements in its own form."""
 
-    def check(view: View, expect: Expect) -> None:
+    def check(view: PairFeatures, expect: Expect) -> None:
         weakest = least([own.lead for own in view.measure(clusters.crossed).values()])
         expect.effect("meaning leads in the least favourable topic", weakest, above=0)
 
@@ -159,11 +165,13 @@ def test_crossed(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) ->
     source="H2, Figures 15 to 17",
     no_null="fewer classes score higher on shuffled texts too, as sae.silhouette-chance measures",
 )
-def test_silhouette(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+def test_silhouette(
+    lens: ModelWithSAEs, pairs: Pairs, word_counts: PairFeatures, expect: Expect
+) -> None:
     """Texts have a higher silhouette score by topic than by form, which alone does not show that
     they cluster by topic."""
 
-    def check(view: View, expect: Expect) -> None:
+    def check(view: PairFeatures, expect: Expect) -> None:
         lead = resampled(view.measure(clusters.silhouettes).resampled_lead)
         expect.effect("the topic's is the higher", lead, above=0)
 
@@ -191,7 +199,11 @@ def test_silhouette(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect)
 
 @pytest.mark.claim("sae.gemma-silhouette", source="H2, Figure 15")
 def test_gemma_silhouette(
-    first_lens: Lens, gemma_lens: Lens, pairs: Pairs, word_counts: View, expect: Expect
+    first_lens: ModelWithSAEs,
+    gemma_lens: ModelWithSAEs,
+    pairs: Pairs,
+    word_counts: PairFeatures,
+    expect: Expect,
 ) -> None:
     """In Gemma, texts have a higher silhouette score by topic than by form, and by more than in the
     smaller model."""
@@ -206,7 +218,7 @@ def test_gemma_silhouette(
 @pytest.mark.claim(
     "sae.silhouette-chance", source="H2, against shuffled texts", control_of="sae.silhouette"
 )
-def test_silhouette_chance(lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_silhouette_chance(lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> None:
     """The topic's lead over the form in silhouette score is more than shuffled texts give, where it
     comes only from there being fewer topics than forms."""
     rests_on_a_guess(expect, "silhouette", SILHOUETTE)
@@ -220,11 +232,13 @@ def test_silhouette_chance(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     source="H2, Figures 18 and 19, set against chance",
     control_of="sae.topic-cosine",
 )
-def test_neighbours(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+def test_neighbours(
+    lens: ModelWithSAEs, pairs: Pairs, word_counts: PairFeatures, expect: Expect
+) -> None:
     """Outside its own form, a text's nearest neighbour is of its topic more often than by
     chance."""
 
-    def check(view: View, expect: Expect) -> None:
+    def check(view: PairFeatures, expect: Expect) -> None:
         excess = view.measure(clusters.neighbours).own_topic
         expect.effect("it is so more often than by chance", excess, above=0, unit="pp")
 
@@ -244,7 +258,7 @@ def test_neighbours(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect)
 
 
 @pytest.mark.claim("sae.pca-spread", source="H2, Figures 11 and 12")
-def test_pca_spread(lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_pca_spread(lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> None:
     """In a plot of the leading principal components, math and Python texts spread more widely, on
     average, than social and conversational ones."""
     wide, tight = ["math_simple", "math_complex", "python"], ["social", "conversational"]
@@ -252,7 +266,7 @@ def test_pca_spread(lens: Lens, pairs: Pairs, expect: Expect) -> None:
 
 
 @pytest.mark.claim("sae.gemma-pca-spread", source="H2, Figures 13 and 14")
-def test_gemma_pca_spread(gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_gemma_pca_spread(gemma_lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> None:
     """In a plot of Gemma's leading principal components, non-English texts spread more widely than
     the other topics do on average."""
     others = [topic for topic in pairs.comparable if topic != "non_english"]
@@ -260,7 +274,7 @@ def test_gemma_pca_spread(gemma_lens: Lens, pairs: Pairs, expect: Expect) -> Non
 
 
 def check_spread(
-    lens: Lens, pairs: Pairs, expect: Expect, wide: list[str], tight: list[str]
+    lens: ModelWithSAEs, pairs: Pairs, expect: Expect, wide: list[str], tight: list[str]
 ) -> None:
     found = lens.last.view(pairs).measure(clusters.components)
     spreads = clusters.spreads(found, pairs.topics)
@@ -284,11 +298,13 @@ def check_spread(
 
 
 @pytest.mark.claim("sae.clustering-depth", source="H2, Figure 20")
-def test_clustering_depth(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+def test_clustering_depth(
+    lens: ModelWithSAEs, pairs: Pairs, word_counts: PairFeatures, expect: Expect
+) -> None:
     """Texts already cluster by topic at the earliest layer that has an SAE: their silhouette score
     is positive there."""
 
-    def check(view: View, expect: Expect) -> None:
+    def check(view: PairFeatures, expect: Expect) -> None:
         expect.effect("they cluster at the earliest layer", clustering(view), above=0)
 
     show_clustering(lens, pairs, expect)
@@ -296,7 +312,7 @@ def test_clustering_depth(lens: Lens, pairs: Pairs, word_counts: View, expect: E
 
 
 @pytest.mark.claim("sae.gemma-clustering-depth", source="H2, Figure 20")
-def test_gemma_clustering_depth(gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_gemma_clustering_depth(gemma_lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> None:
     """In Gemma, texts cluster by topic only at the last layer: their silhouette score is positive
     there, and negative at the earlier layers that have an SAE."""
     show_clustering(gemma_lens, pairs, expect)
@@ -305,11 +321,11 @@ def test_gemma_clustering_depth(gemma_lens: Lens, pairs: Pairs, expect: Expect) 
     expect.effect("and at none before", greatest(before), below=0)
 
 
-def clustering(view: View) -> Estimate:
+def clustering(view: PairFeatures) -> Estimate:
     return resampled(view.measure(clusters.silhouettes).resampled_topic)
 
 
-def show_clustering(lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def show_clustering(lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> None:
     rests_on_a_guess(expect, "clustering", "a mean silhouette by topic above zero")
     for layer, dictionary in lens.layers.items():
         view = dictionary.view(pairs)

@@ -4,9 +4,9 @@ import pytest
 
 from pytest_claims import Expect
 from pytest_claims.analysis.sae import specialists
-from pytest_claims.fixtures.sae.dictionary import Dictionary, View
-from pytest_claims.fixtures.sae.judging import MOST, posts_figure
-from pytest_claims.fixtures.sae.lens import Lens
+from pytest_claims.fixtures.sae.checks import MOST, posts_figure
+from pytest_claims.fixtures.sae.dictionary import Dictionary, PairFeatures
+from pytest_claims.fixtures.sae.model_with_saes import ModelWithSAEs
 from pytest_claims.fixtures.sae.pairs import Pairs
 from pytest_claims.formatting import estimate
 
@@ -22,7 +22,7 @@ def test_jaccard(dictionary: Dictionary, pairs: Pairs, expect: Expect) -> None:
 
 @pytest.mark.usefixtures("in_saes")
 @pytest.mark.claim("sae.gemma-jaccard", source="H1, Figure 2", null="forms")
-def test_gemma_jaccard(gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_gemma_jaccard(gemma_lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> None:
     """Gemma's specialist features follow form more than meaning: when a topic is put in another
     form, they fire under half as often as on new texts of the same form."""
     check_form_over_meaning(gemma_lens.last, pairs, expect, printed=0.181)
@@ -35,7 +35,7 @@ def test_gemma_jaccard(gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
     rival="word counts",
     no_null="it asks that word counts do not follow form, which shuffling the forms brings about",
 )
-def test_jaccard_words(word_counts: View, expect: Expect) -> None:
+def test_jaccard_words(word_counts: PairFeatures, expect: Expect) -> None:
     """It takes a model to follow form like this: with plain word counts as the features, the
     specialists fire over half as often in another form as in their own."""
     expect.scope("in word counts, with no model")

@@ -9,21 +9,23 @@ from pytest_claims import Expect
 from pytest_claims.analysis.intervals import clustered_mean
 from pytest_claims.analysis.sae import agreement, clusters, similarity, sparsity
 from pytest_claims.analysis.sae.pooled import resampled
-from pytest_claims.fixtures.sae.dictionary import View
-from pytest_claims.fixtures.sae.judging import (
+from pytest_claims.fixtures.sae.checks import (
     MORE_TOPICS,
     posts_figure,
     require_topics,
     rests_on_a_guess,
 )
-from pytest_claims.fixtures.sae.lens import Lens
+from pytest_claims.fixtures.sae.dictionary import PairFeatures
+from pytest_claims.fixtures.sae.model_with_saes import ModelWithSAEs
 from pytest_claims.fixtures.sae.pairs import Pairs
 
 pytestmark = pytest.mark.usefixtures("in_saes")
 
 
 @pytest.mark.claim("sae.models-l0", source="H1, Figure 5")
-def test_models_l0(both_views: tuple[View, View], second_lens: Lens, expect: Expect) -> None:
+def test_models_l0(
+    both_views: tuple[PairFeatures, PairFeatures], second_lens: ModelWithSAEs, expect: Expect
+) -> None:
     """The models agree on which groups of texts activate more features: their rankings correlate
     positively."""
     first, second = (view.measure(sparsity.measure) for view in both_views)
@@ -43,7 +45,7 @@ def test_models_l0(both_views: tuple[View, View], second_lens: Lens, expect: Exp
 @pytest.mark.claim(
     "sae.models-l0-length", source="H1, with length held fixed", control_of="sae.models-l0"
 )
-def test_models_l0_length(both_views: tuple[View, View], expect: Expect) -> None:
+def test_models_l0_length(both_views: tuple[PairFeatures, PairFeatures], expect: Expect) -> None:
     """The models' rankings of the groups by active features still correlate positively when the
     texts' lengths are held equal."""
     first, second = (view.measure(sparsity.measure) for view in both_views)
@@ -52,7 +54,7 @@ def test_models_l0_length(both_views: tuple[View, View], expect: Expect) -> None
 
 
 @pytest.mark.claim("sae.models-cosine", source="H2, Figures 9 and 10")
-def test_models_cosine(both_views: tuple[View, View], expect: Expect) -> None:
+def test_models_cosine(both_views: tuple[PairFeatures, PairFeatures], expect: Expect) -> None:
     """The models agree on which groups of texts are more alike: their rankings by cosine correlate
     positively."""
     first, second = (view.measure(similarity.cosines).table for view in both_views)
@@ -61,7 +63,9 @@ def test_models_cosine(both_views: tuple[View, View], expect: Expect) -> None:
 
 
 @pytest.mark.claim("sae.gemma-overlap", source="H1, Figure 4")
-def test_gemma_overlap(first_lens: Lens, gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_gemma_overlap(
+    first_lens: ModelWithSAEs, gemma_lens: ModelWithSAEs, pairs: Pairs, expect: Expect
+) -> None:
     """The forms of a topic share more of their most active features in Gemma than in the smaller
     model."""
     for size in (5, 20):
@@ -76,7 +80,9 @@ def test_gemma_overlap(first_lens: Lens, gemma_lens: Lens, pairs: Pairs, expect:
 
 
 @pytest.mark.claim("sae.gemma-pca", source="H2, Figures 11 to 14")
-def test_gemma_pca(first_lens: Lens, gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_gemma_pca(
+    first_lens: ModelWithSAEs, gemma_lens: ModelWithSAEs, pairs: Pairs, expect: Expect
+) -> None:
     """The leading principal components explain more of the variance in Gemma's features than in the
     smaller model's."""
     first, gemma = (
@@ -88,7 +94,7 @@ def test_gemma_pca(first_lens: Lens, gemma_lens: Lens, pairs: Pairs, expect: Exp
 
 
 @pytest.mark.claim("sae.gemma-formal", source="H2, Figures 16 to 19")
-def test_gemma_formal(gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_gemma_formal(gemma_lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> None:
     """In Gemma, formal texts have a negative silhouette score, and the topic that lies nearest to
     them is the conversational."""
     require_topics(pairs, "formal", "conversational")

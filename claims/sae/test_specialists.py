@@ -8,15 +8,15 @@ from pytest_claims.analysis.intervals import clustered_mean, half_mean
 from pytest_claims.analysis.sae import selectivity, similarity, sparsity, specialists
 from pytest_claims.analysis.sae.pooled import resampled
 from pytest_claims.expect import Row
-from pytest_claims.fixtures.sae.dictionary import View
-from pytest_claims.fixtures.sae.judging import (
+from pytest_claims.fixtures.sae.checks import (
     MORE_TOPICS,
     MOST,
     check_beside_words,
     posts_figure,
     rests_on_a_guess,
 )
-from pytest_claims.fixtures.sae.lens import Lens
+from pytest_claims.fixtures.sae.dictionary import PairFeatures
+from pytest_claims.fixtures.sae.model_with_saes import ModelWithSAEs
 from pytest_claims.fixtures.sae.pairs import Pairs
 from pytest_claims.fixtures.sae.sources import Trained
 from pytest_claims.formatting import number
@@ -27,7 +27,7 @@ pytestmark = pytest.mark.usefixtures("in_saes")
 @pytest.mark.claim(
     "sae.jaccard-layers", source="H1, at every layer", control_of="sae.jaccard", null="forms"
 )
-def test_jaccard_layers(lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_jaccard_layers(lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> None:
     """At every layer that has an SAE, specialist features fire under half as often in another form
     of a topic as on new texts of the same form."""
     for layer, dictionary in lens.layers.items():
@@ -71,11 +71,13 @@ def test_jaccard_layers(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     control_of="sae.jaccard",
     null="forms",
 )
-def test_jaccard_scale(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+def test_jaccard_scale(
+    lens: ModelWithSAEs, pairs: Pairs, word_counts: PairFeatures, expect: Expect
+) -> None:
     """The specialists' overlap across forms is nearer to what shuffled texts share than to what new
     texts of the same form share, which is the most that the measure can reach."""
 
-    def check(view: View, expect: Expect) -> None:
+    def check(view: PairFeatures, expect: Expect) -> None:
         found = view.measure(specialists.overlap)
         room = resampled((found.resampled_same + found.shuffled) / 2 - found.resampled_other)
         expect.effect("at the last layer it is nearer the floor than the ceiling", room, above=0)
@@ -98,7 +100,7 @@ def test_jaccard_scale(lens: Lens, pairs: Pairs, word_counts: View, expect: Expe
     control_of="sae.jaccard",
     null="forms",
 )
-def test_jaccard_controls(lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_jaccard_controls(lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> None:
     """The SAE's specialists follow form more closely than those of an untrained dictionary, of raw
     residuals or of token counts."""
     ratios = {}
@@ -120,11 +122,13 @@ def test_jaccard_controls(lens: Lens, pairs: Pairs, expect: Expect) -> None:
 
 
 @pytest.mark.claim("sae.cohens-d", source="H1, Figure 3")
-def test_cohens_d(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+def test_cohens_d(
+    lens: ModelWithSAEs, pairs: Pairs, word_counts: PairFeatures, expect: Expect
+) -> None:
     """A group's best specialist feature tells its texts sharply from other topics: the mean Cohen's
     d is more than 0.8 above what choosing the best feature gives on shuffled texts."""
 
-    def check(view: View, expect: Expect) -> None:
+    def check(view: PairFeatures, expect: Expect) -> None:
         excess = view.measure(selectivity.measure).excess
         expect.effect("d exceeds that of shuffled groups by more than 0.8", excess, above=0.8)
 
@@ -151,7 +155,11 @@ def test_cohens_d(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -
 
 @pytest.mark.claim("sae.gemma-cohens-d", source="H1, Figure 3")
 def test_gemma_cohens_d(
-    first_lens: Lens, gemma_lens: Lens, pairs: Pairs, word_counts: View, expect: Expect
+    first_lens: ModelWithSAEs,
+    gemma_lens: ModelWithSAEs,
+    pairs: Pairs,
+    word_counts: PairFeatures,
+    expect: Expect,
 ) -> None:
     """Gemma's specialist features are more selective than the smaller model's, with a mean Cohen's
     d that is also more than 0.8 above that of shuffled texts."""
@@ -169,7 +177,9 @@ def test_gemma_cohens_d(
     control_of="sae.cohens-d",
     rival="word counts",
 )
-def test_cohens_d_words(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+def test_cohens_d_words(
+    lens: ModelWithSAEs, pairs: Pairs, word_counts: PairFeatures, expect: Expect
+) -> None:
     """On held-out texts, a group's best specialist feature tells it from other topics better than
     its best word does."""
     own, words = (
@@ -183,7 +193,7 @@ def test_cohens_d_words(lens: Lens, pairs: Pairs, word_counts: View, expect: Exp
 @pytest.mark.claim(
     "sae.cohens-d-held-out", source="H1, on held-out sets", control_of="sae.cohens-d"
 )
-def test_cohens_d_held_out(lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_cohens_d_held_out(lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> None:
     """On texts that played no part in choosing them, specialist features still have a mean Cohen's
     d above 0.8."""
     found = lens.last.view(pairs).measure(selectivity.measure)
@@ -200,10 +210,12 @@ def test_cohens_d_held_out(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     source="H1, Figure 4, set against other topics",
     control_of="sae.topic-cosine",
 )
-def test_population_overlap(lens: Lens, pairs: Pairs, word_counts: View, expect: Expect) -> None:
+def test_population_overlap(
+    lens: ModelWithSAEs, pairs: Pairs, word_counts: PairFeatures, expect: Expect
+) -> None:
     """The forms of a topic share more of their most active features than different topics do."""
 
-    def check(view: View, expect: Expect) -> None:
+    def check(view: PairFeatures, expect: Expect) -> None:
         for size in (5, 20):
             gap = view.measure(similarity.populations, size).gap
             sentence = f"they share more of the top {size} than other groups"
@@ -227,7 +239,7 @@ def test_population_overlap(lens: Lens, pairs: Pairs, word_counts: View, expect:
     source="H1, Figures 4 and 5",
     no_null="it counts the features of all texts, whatever their groups",
 )
-def test_density(lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_density(lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> None:
     """A text activates under 7% of the SAE's features, which is the least that the post reports for
     its larger model."""
     share = show_density(lens, pairs, expect).share
@@ -244,7 +256,9 @@ def test_density(lens: Lens, pairs: Pairs, expect: Expect) -> None:
     source="H1, Figure 4",
     no_null="it counts the features of all texts, whatever their groups",
 )
-def test_gemma_density(first_lens: Lens, gemma_lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_gemma_density(
+    first_lens: ModelWithSAEs, gemma_lens: ModelWithSAEs, pairs: Pairs, expect: Expect
+) -> None:
     """A text activates a larger share of the SAE's features in Gemma than in the smaller model."""
     gemma = show_density(gemma_lens, pairs, expect)
     first = first_lens.last.view(pairs).measure(sparsity.measure)
@@ -252,7 +266,7 @@ def test_gemma_density(first_lens: Lens, gemma_lens: Lens, pairs: Pairs, expect:
     expect.effect("Gemma's share is the larger", lead, above=0, unit="pp")
 
 
-def show_density(lens: Lens, pairs: Pairs, expect: Expect) -> sparsity.Sparsity:
+def show_density(lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> sparsity.Sparsity:
     found = lens.last.view(pairs).measure(sparsity.measure)
     definition = "the features that any token but BOS activates, at the last layer"
     rests_on_a_guess(expect, "share", definition)
@@ -287,7 +301,7 @@ def show_density(lens: Lens, pairs: Pairs, expect: Expect) -> sparsity.Sparsity:
 @pytest.mark.claim(
     "sae.density-length", source="H1, with length held fixed", control_of="sae.density"
 )
-def test_density_length(lens: Lens, pairs: Pairs, expect: Expect) -> None:
+def test_density_length(lens: ModelWithSAEs, pairs: Pairs, expect: Expect) -> None:
     """How many features a group's texts activate is more than a matter of their length: at equal
     length the groups' ranking correlates above 0.5 with the plain ranking."""
     found = lens.last.view(pairs).measure(sparsity.measure)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from pytest_claims import falsify
 from pytest_claims.record import Claim, Kind, Report
 from pytest_claims.rendering import readings, summary, tables
 from pytest_claims.rendering.readings import Reading
 from pytest_claims.rendering.tables import Joined, natural_order
+from pytest_claims.session import falsify
 
 MIXED = "mixed"
 MILD_GRADES = ("erratum", "wording")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_claims import falsify
 from pytest_claims.record import Cell, Claim, Report, Study
 from pytest_claims.rendering.readings import is_from_earlier_rules
 from pytest_claims.rendering.tables import Joined
+from pytest_claims.session import falsify
 
 VERDICTS = {
     "pass": "All that the sentence says held: its numbers, within our interval and the tolerance.",

@@ -1,0 +1,1 @@
+"""Solvers for many logistic regressions on one matrix."""

@@ -1,0 +1,1 @@
+"""What runs inside pytest: declaring, selecting, judging, falsifying and recording claims."""
