@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from pytest_claims.fixtures.cache.store import current_cache
+from pytest_claims.fixtures.cache import current_cache
 from pytest_claims.fixtures.neurons.corpus import BUNDLED_CORPUS, read_corpus
 from pytest_claims.fixtures.neurons.encoder import ClsEncoder
 from pytest_claims.fixtures.neurons.experiments import Experiments

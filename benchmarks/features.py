@@ -15,8 +15,8 @@ from pytest_claims.analysis.arrays import Floats
 from pytest_claims.fixtures.models.batching import padded
 from pytest_claims.fixtures.models.checkpoints import GPT2
 from pytest_claims.fixtures.neurons.experiments import Experiments
-from pytest_claims.fixtures.sae.autoencoder import Pooling
-from pytest_claims.fixtures.sae.model import Tokens
+from pytest_claims.fixtures.sae.autoencoder import FeaturePooling
+from pytest_claims.fixtures.sae.model import TokenIds
 from pytest_claims.fixtures.sae.model_with_saes import ModelWithSAEs
 from pytest_claims.fixtures.sae.pairs import BUNDLED_PAIRS, read_pairs
 from pytest_claims.fixtures.sae.tasks import read_tasks
@@ -39,7 +39,7 @@ def rows(real: Experiments) -> Iterator[Row]:
     def our_features() -> list[Floats]:
         streams = model.streams(texts, list(saes))
         return [
-            s.pool([x[:, i] for x in streams], Pooling()).pooled
+            s.pool([x[:, i] for x in streams], FeaturePooling()).pooled
             for i, s in enumerate(saes.values())
         ]
 
@@ -106,5 +106,5 @@ def rows(real: Experiments) -> Iterator[Row]:
     )
 
 
-def _batches(texts: Tokens) -> Iterator[Tokens]:
+def _batches(texts: TokenIds) -> Iterator[TokenIds]:
     return (texts[start : start + BATCH] for start in range(0, len(texts), BATCH))

@@ -11,7 +11,7 @@ from pytest_claims.analysis.arrays import Floats, Ints
 from pytest_claims.analysis.neurons import authors_sample
 from pytest_claims.analysis.neurons.authors_sample import DOMAINS, PER_BUCKET
 from pytest_claims.analysis.neurons.cells import LabelledActivations
-from pytest_claims.fixtures.cache.store import Encode
+from pytest_claims.fixtures.cache import Encode
 from pytest_claims.fixtures.neurons.corpus import HUMAN, RAID_GENERATORS
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.raid import Pools

@@ -19,7 +19,7 @@ from pytest_claims.analysis.sae import (
 from pytest_claims.analysis.sae.association import best_layer
 from pytest_claims.analysis.sae.pooled import Pooled, resampled
 from pytest_claims.checks import LEVEL
-from pytest_claims.fixtures.cache.store import current_cache
+from pytest_claims.fixtures.cache import current_cache
 from pytest_claims.fixtures.models.checkpoints import GPT2
 from pytest_claims.fixtures.sae.behaviour import MIDDLE, Behaviour
 from pytest_claims.fixtures.sae.checks import MOST

@@ -8,8 +8,11 @@ from full_size import Noisy
 from timing import Row, peak_gigabytes, timed
 
 from pytest_claims import Journal
-from pytest_claims.fixtures.cache.store import Cache
-from pytest_claims.fixtures.neurons import published
+from pytest_claims.analysis.neurons import ablation, grid, patching, univariate
+from pytest_claims.analysis.neurons.breakdown import by_domain, worked_example
+from pytest_claims.analysis.neurons.surface import top_by_weight
+from pytest_claims.fixtures.cache import Cache
+from pytest_claims.fixtures.neurons import measurements, published
 from pytest_claims.fixtures.neurons.corpus import corpus_of
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.probe_experiment import ProbeExperiment
@@ -17,8 +20,14 @@ from pytest_claims.fixtures.neurons.reproduction import Reproduction
 
 
 def main_run(run: ProbeExperiment) -> object:
-    sweeps = run.sweep(forward=True), run.sweep(forward=False)
-    return run.detection, sweeps, run.by_domain(), run.example(), run.ablation()
+    sweeps = run.measure(patching.sweep, forward=True), run.measure(patching.sweep, forward=False)
+    return (
+        run.detection,
+        sweeps,
+        run.measure(by_domain),
+        run.measure(worked_example),
+        run.measure(ablation.sweep),
+    )
 
 
 def rows(real: Experiments) -> Iterator[Row]:
@@ -33,11 +42,19 @@ def rows(real: Experiments) -> Iterator[Row]:
         stages: dict[str, Callable[[], object]] = {
             "six main runs": lambda: [main_run(run) for run in runs.values()],
             "the appendices": lambda: [
-                (run.univariate(), run.geometry(), paper.pool(name).surface(run.top_by_weight()))
+                (
+                    run.measure(univariate.compare),
+                    measurements.geometry_of(run),
+                    paper.pool(name).measure(
+                        measurements.surface_features, neurons=run.measure(top_by_weight)
+                    ),
+                )
                 for name, run in runs.items()
             ],
             "five held-out families": lambda: [paper.held_out(f) for f in published.FAMILIES],
-            "the grid's 3,240 fits": lambda: [paper.pool(name).grid() for name in names],
+            "the grid's 3,240 fits": lambda: [
+                paper.pool(name).measure(grid.measure) for name in names
+            ],
         }
         total = 0.0
         for stage, work in stages.items():

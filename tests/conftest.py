@@ -13,7 +13,7 @@ from hypothesis import settings
 
 from pytest_claims import Journal
 from pytest_claims.accepting import accept_into
-from pytest_claims.fixtures.cache.store import Cache
+from pytest_claims.fixtures.cache import Cache
 from pytest_claims.settings import Settings, using
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)

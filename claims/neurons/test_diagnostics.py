@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from pytest_claims import Expect, Inconclusive
+from pytest_claims import Expect, Inconclusive, Row
 from pytest_claims.analysis.intervals import Estimate
+from pytest_claims.analysis.neurons import ablation, nested, univariate
 from pytest_claims.analysis.neurons.cells import cell_mean, kept_above_chance
-from pytest_claims.analysis.neurons.surface import FEATURES
-from pytest_claims.expect import Row
-from pytest_claims.fixtures.neurons import published
+from pytest_claims.analysis.neurons.surface import FEATURES, top_by_weight
+from pytest_claims.fixtures.neurons import measurements, published
 from pytest_claims.fixtures.neurons.checks import ProtocolReport, given_detection, named_run
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.fixtures.neurons.probe_experiment import ProbeExperiment
@@ -21,7 +21,7 @@ def given_auc_set(expect: Expect, run: ProbeExperiment) -> None:
     given_detection(expect, run)
     sentence, fewest = (
         "the AUC rule selects neurons in every cell",
-        run.univariate().n_selected.min(),
+        run.measure(univariate.compare).n_selected.min(),
     )
     settle = "More texts, or a generator that single neurons tell from humans with an AUC of 0.7."
     expect.given(sentence, fewest, above=0, drift=5, settle=settle)
@@ -38,7 +38,7 @@ def against_auc_set(
     )
     for side in protocols:
         own = side.experiments.run(run.name)
-        by_l1, by_auc = own.ablation()["full"], own.univariate()
+        by_l1, by_auc = own.measure(ablation.sweep)["full"], own.measure(univariate.compare)
         sets = {
             "L1": (own.detection.performance.n_selected, by_l1.selected, by_l1.complement),
             "AUC": (by_auc.n_selected, by_auc.drop, by_auc.complement_drop),
@@ -53,8 +53,8 @@ def against_auc_set(
                 "Others ablated [pp]": cell_mean(others),
             }
             side.table("Accuracy lost (Table 7)", [row])
-    more = run.detection.performance.n_selected - run.univariate().n_selected
-    dearer = run.ablation()["full"].selected - run.univariate().drop
+    more = run.detection.performance.n_selected - run.measure(univariate.compare).n_selected
+    dearer = run.measure(ablation.sweep)["full"].selected - run.measure(univariate.compare).drop
     return cell_mean(more), cell_mean(dearer, resolution=1 / len(run.rows))
 
 
@@ -65,7 +65,7 @@ def test_auc_overlap(
     """The neurons that L1 selects and those with a high AUC of their own have a low Jaccard index,
     of 0.05–0.19, give or take 0.05."""
     run = experiments.run(generator)
-    found = run.univariate()
+    found = run.measure(univariate.compare)
     given_auc_set(expect, run)
     jaccard = found.jaccard_with_l1
     expect.effect("the Jaccard index is under half", cell_mean(jaccard), below=0.5, drift=0.02)
@@ -76,7 +76,7 @@ def test_auc_overlap(
         "the larger."
     )
     for side in protocols:
-        own = side.experiments.run(generator).univariate()
+        own = side.experiments.run(generator).measure(univariate.compare)
         side.figure("Jaccard", cell_mean(own.jaccard_with_l1), (0.05, 0.19), abs=0.05)
         size = own.n_selected.mean(), published.figure(7, "n_auc", generator)
         side.beside("Table 7", {"Selected by AUC": size})
@@ -112,9 +112,9 @@ def test_cav(
     """Within the stable set, the classes' mean difference is a direction that keeps most of the
     accuracy above chance, and detects with 91–99% accuracy."""
     run = experiments.run(generator)
-    nested = run.nested()
+    on_stable_set = run.measure(nested.probe)
     given_detection(expect, run)
-    kept = kept_above_chance(nested.cav_accuracy, run.detection.performance.full.accuracy)
+    kept = kept_above_chance(on_stable_set.cav_accuracy, run.detection.performance.full.accuracy)
     sentence = "the projection on it keeps most of the accuracy above chance"
     expect.effect(sentence, kept, above=0.5, unit="relative %", drift=0.03)
     expect.note(
@@ -123,7 +123,10 @@ def test_cav(
     )
     for side in protocols:
         own = side.experiments.run(generator)
-        projected, found = cell_mean(own.nested().cav_accuracy), own.geometry()
+        projected, found = (
+            cell_mean(own.measure(nested.probe).cav_accuracy),
+            measurements.geometry_of(own),
+        )
         side.figure("accuracy of the projection", projected, (0.91, 0.99), abs=0.01, unit="%")
         columns = {
             "Accuracy on all neurons [%]": (found.accuracy, "lr_accuracy_mean"),
@@ -150,15 +153,18 @@ def test_surface_features(
     given_detection(expect, run)
     if not run.detection.stable_set:
         raise Inconclusive("no neuron is stable", settle="More texts, so that some are.")
-    found = experiments.pool(generator).surface(run.top_by_weight())
+    found = experiments.pool(generator).measure(
+        measurements.surface_features, neurons=run.measure(top_by_weight)
+    )
     expect.effect("the strongest |rho| is more than slight", found.strongest, above=0.1, drift=0.05)
     sentence = "all four together explain under half of any neuron's variance"
     expect.effect(sentence, found.explained, below=0.5, unit="%", drift=0.05)
     expect.note(f"Among as many random neurons the strongest |rho| is {found.in_random_sets:.2f}.")
     expect.record(features=FEATURES, surface=found)
     for side in protocols:
-        own = side.experiments.pool(generator).surface(
-            side.experiments.run(generator).top_by_weight()
+        own = side.experiments.pool(generator).measure(
+            measurements.surface_features,
+            neurons=side.experiments.run(generator).measure(top_by_weight),
         )
         neuron, feature, rho = own.best() or (None, None, np.nan)
         side.figure("strongest |rho|", own.strongest, (0.41, 0.54), abs=0.05, drift=0.05)

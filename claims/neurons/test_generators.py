@@ -5,11 +5,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from pytest_claims import Expect, NotRun
+from pytest_claims import Expect, NotRun, Row
 from pytest_claims.analysis.intervals import group_difference
-from pytest_claims.analysis.neurons import across_generators, overlap
+from pytest_claims.analysis.neurons import across_generators, nested, overlap
 from pytest_claims.analysis.neurons.cells import cell_mean
-from pytest_claims.expect import Row
+from pytest_claims.analysis.neurons.detection import select_on_halves
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.checks import ProtocolReport, given_detection, regime_effect
 from pytest_claims.fixtures.neurons.experiments import Experiments
@@ -35,7 +35,7 @@ def test_generator_overlap(
     Jaccard index is 0.073."""
     runs = experiments.runs(2)
     given_detection(expect, runs)
-    tables = overlap.above_chance([run.halves() for run in runs.values()])
+    tables = overlap.above_chance([run.measure(select_on_halves) for run in runs.values()])
     with_itself = np.einsum("hii->hi", tables)[:, :, None]
     for sentence, values in {
         "on texts that they do not share, generators overlap more than chance": tables,
@@ -82,7 +82,9 @@ def test_overlap_blocks(
         raise NotRun("needs three generators marked in a `tuned` column")
     given_detection(expect, runs)
     regimes = experiments.regimes(runs)
-    table = overlap.above_chance([run.halves() for run in runs.values()]).mean(axis=0)
+    table = overlap.above_chance([run.measure(select_on_halves) for run in runs.values()]).mean(
+        axis=0
+    )
     excess = across_generators.regrouping_test(
         lambda group: float(overlap.block_excess(table, group.tolist())),
         [name in regimes[0] for name in runs],
@@ -109,7 +111,10 @@ def test_overlap_blocks(
 def test_gap_by_regime(experiments: Experiments, expect: Expect) -> None:
     """The full probe leans on neurons outside the stable set more for base generators than for
     tuned ones."""
-    gaps = {name: run.nested().gap for name, run in without_cohere(experiments, expect).items()}
+    gaps = {
+        name: run.measure(nested.probe).gap
+        for name, run in without_cohere(experiments, expect).items()
+    }
     tuned, base = experiments.split({name: float(gap.mean()) for name, gap in gaps.items()})
     sentence, excess = "base generators have the larger gap", group_difference(base, tuned)
     regime_effect(expect, sentence, excess, experiments.regimes(gaps), unit="pp", drift=0.005)
@@ -125,7 +130,7 @@ def test_cav_by_regime(experiments: Experiments, expect: Expect) -> None:
     """The classes' mean difference lines up with the L1 weights better for tuned generators than
     for base ones."""
     runs = without_cohere(experiments, expect)
-    cosines = {name: run.nested().cav_cosine for name, run in runs.items()}
+    cosines = {name: run.measure(nested.probe).cav_cosine for name, run in runs.items()}
     excess = group_difference(*experiments.split({k: float(v.mean()) for k, v in cosines.items()}))
     sentence = "tuned generators have the higher cosine"
     regime_effect(expect, sentence, excess, experiments.regimes(runs), drift=0.03)

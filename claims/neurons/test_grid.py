@@ -23,7 +23,7 @@ def test_stability_grid(
     """At the paper's penalty per text, draws from a pool of texts select more alike than at any
     weaker penalty, and more alike when they take more of the pool."""
     given_detection(expect, experiments.run(generator))
-    found, (i, j) = experiments.pool(generator).grid(), grid.CHOSEN
+    found, (i, j) = experiments.pool(generator).measure(grid.measure), grid.CHOSEN
     lead = grid.estimate([found], lambda J: J[i, j] - J[i + 1 :, j].max())
     expect.effect(
         "on the largest draws it beats every weaker penalty",
@@ -40,7 +40,7 @@ def test_stability_grid(
     expect.note("The intervals are over draws, so they speak of this pool of texts only.")
     expect.note("N is the paper's share of the pool, and C its penalty per text.")
     for side in protocols:
-        own = side.experiments.pool(generator).grid()
+        own = side.experiments.pool(generator).measure(grid.measure)
         jaccard, size = (
             published.figure(5, name, generator, C=grid.CS[i], N=grid.NS[j])
             for name in ("jaccard_mean", "n_selected_mean")
@@ -76,7 +76,7 @@ def test_operating_point(
     generator is most stable, with the grid scaled to the pool of texts."""
     runs = experiments.runs()
     given_detection(expect, runs)
-    grids = [experiments.pool(name).grid() for name in runs]
+    grids = [experiments.pool(name).measure(grid.measure) for name in runs]
     fewest = min(found.n_selected[grid.CHOSEN] for found in grids)
     sentence = "every generator selects about 50 neurons or more there"
     expect.given(
@@ -91,7 +91,7 @@ def test_operating_point(
     lead = grid.estimate(grids, lambda J: J[grid.CHOSEN] - J[rivals].max(initial=0))
     expect.effect("it beats every other such point", lead, above=0, drift=0.02, over="draws")
     for side in protocols:
-        own = [side.experiments.pool(name).grid() for name in runs]
+        own = [side.experiments.pool(name).measure(grid.measure) for name in runs]
         side.beside("§3.3", {"Least Jaccard": (min(g.jaccard[grid.CHOSEN] for g in own), 0.676)})
         best = grid.choose([g.jaccard for g in own], grid.admissible([g.n_selected for g in own]))
         side.note(

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_claims import Expect
+from pytest_claims import Expect, Row
 from pytest_claims.analysis.intervals import group_mean, proportion
-from pytest_claims.expect import Row
+from pytest_claims.analysis.neurons.detection import stable_sets
+from pytest_claims.analysis.neurons.dull_rivals import shuffled_detection
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.checks import (
     KEEPS_MOST,
@@ -42,7 +43,7 @@ def test_stable_set(
         drift=3 / found.n_neurons,
     )
     expect.effect(KEEPS_MOST, accuracy.ratio_above_chance, above=0.5, unit="relative %", drift=0.02)
-    half, twice = map(len, run.stable_sets((0.5, 2.0)))
+    half, twice = map(len, run.measure(stable_sets, factors=(0.5, 2.0)))
     expect.note(f"{found.n_texts:,} texts; {half} stable neurons at half the C, {twice} at twice.")
     expect.members("stable_set", found.stable_set)
     expect.record(
@@ -67,7 +68,7 @@ def test_flip_ratio(
     """Patching the selected neurons flips the probe 10–16× as often as patching as many random
     ones."""
     run = experiments.run(generator)
-    patching, shuffled = run.detection.patching, run.shuffled_detection()
+    patching, shuffled = run.detection.patching, run.measure(shuffled_detection)
     given_detection(expect, run)
     expect.effect(MOVES_MORE, patching.net_excess, above=0, unit="pp")
     for side in protocols:

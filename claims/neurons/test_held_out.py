@@ -2,9 +2,8 @@
 
 import pytest
 
-from pytest_claims import Expect
+from pytest_claims import Expect, Row
 from pytest_claims.analysis.neurons.cells import CHANCE, cell_mean
-from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.checks import (
     ProtocolReport,

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from pytest_claims import Expect, NotRun
-from pytest_claims.analysis.neurons import across_generators
-from pytest_claims.analysis.neurons.breakdown import spread, variation
+from pytest_claims.analysis.neurons import ablation, across_generators, patching
+from pytest_claims.analysis.neurons.breakdown import by_domain, spread, variation, worked_example
 from pytest_claims.analysis.neurons.cells import cell_mean, cell_ratio
-from pytest_claims.fixtures.neurons import published
+from pytest_claims.fixtures.neurons import measurements, published
 from pytest_claims.fixtures.neurons.checks import (
     MOVES_MORE,
     PAPER_EVIDENCE,
@@ -32,9 +32,14 @@ def test_reverse_patching(
     """Human values in the selected neurons flip machine texts 7–12× as often as in random ones."""
     run = experiments.run(generator)
     given_detection(expect, run)
-    expect.effect(MOVES_MORE, run.sweep(forward=False)["full"].net_excess, above=0, unit="pp")
+    expect.effect(
+        MOVES_MORE,
+        run.measure(patching.sweep, forward=False)["full"].net_excess,
+        above=0,
+        unit="pp",
+    )
     for side in protocols:
-        found = side.experiments.run(generator).sweep(forward=False)["full"]
+        found = side.experiments.run(generator).measure(patching.sweep, forward=False)["full"]
         rate, ratio = (
             published.figure(13, name, generator, direction="reverse", k="full")
             for name in ("selected_pct_mean", "ratio")
@@ -52,7 +57,9 @@ def test_reverse_weaker(experiments: Experiments, generator: str, expect: Expect
     """Fewer machine texts are flipped to human than human texts to machine."""
     run = experiments.run(generator)
     given_detection(expect, run)
-    forward, reverse = (run.sweep(forward=way)["full"].cell_rates for way in (True, False))
+    forward, reverse = (
+        run.measure(patching.sweep, forward=way)["full"].cell_rates for way in (True, False)
+    )
     expect.effect(
         "the forward rate is the higher",
         cell_mean(np.subtract(forward, reverse)),
@@ -69,11 +76,15 @@ def test_k_sweep(
     five."""
     run = experiments.run(generator)
     given_detection(expect, run)
-    five, whole = (np.array(run.sweep(forward=True)[k].cell_rates) for k in ("5", "full"))
+    five, whole = (
+        np.array(run.measure(patching.sweep, forward=True)[k].cell_rates) for k in ("5", "full")
+    )
     sentence = "the whole selection flips over twice as many as the top five"
     expect.effect(sentence, cell_mean(whole - 2 * five), above=0, unit="pp")
     for side, direction in product(protocols, ("forward", "reverse")):
-        sweep = side.experiments.run(generator).sweep(forward=direction == "forward")
+        sweep = side.experiments.run(generator).measure(
+            patching.sweep, forward=direction == "forward"
+        )
         if direction == "forward":
             gain = cell_ratio(sweep["full"].cell_rates, sweep["5"].cell_rates)
             side.figure("gain", gain, (7, 18), rel=0.25, unit="×", drift=0.25 * gain.value)
@@ -104,11 +115,11 @@ def test_domains(
     if generator in ("gpt4", "llama-chat", COHERE):
         raise NotRun("Appendix G finds this generator nearly the same in all domains")
     run = experiments.run(generator)
-    if len(run.by_domain().domains) < 2:
+    if len(run.measure(by_domain).domains) < 2:
         raise NotRun("needs two values of `domain` with texts in every fold")
     given_detection(expect, run)
     sentence = "the log-odds move more in the domain that leads other folds than in the last"
-    expect.effect(sentence, spread(run.by_domain().shifts), above=0)
+    expect.effect(sentence, spread(run.measure(by_domain).shifts), above=0)
     expect.note(
         "The paper speaks of flip rates. Flips are too rare to compare within a domain, so this "
         "judges the shift in log-odds that causes them."
@@ -118,7 +129,7 @@ def test_domains(
         settle="Enough texts in each domain to compare the flip rates themselves.",
     )
     for side in protocols:
-        found = side.experiments.run(generator).by_domain()
+        found = side.experiments.run(generator).measure(by_domain)
         printed = published.figure(10, "generator_cv", generator)
         ours = variation(found.rates.mean(axis=0))
         side.beside("Table 10", {"Coefficient of variation of the flip rate": (ours, printed)})
@@ -146,7 +157,7 @@ def test_worked_example(reproduction: Reproduction | None, expect: Expect) -> No
     if reproduction is None or not expect.own_data:
         raise NotRun("it is about a draw from the authors' own sample", options=PAPER_EVIDENCE)
     run = reproduction.run(COHERE)
-    example = run.example()
+    example = run.measure(worked_example)
     given_detection(expect, run)
     sentence = "its rank among all draws is not extreme"
     expect.effect(sentence, example.rank, above=0.05, below=0.95, unit="%", drift=0.25)
@@ -169,11 +180,11 @@ def test_ablation(
         raise NotRun("the paper makes it the exception: see neurons.cohere-exception")
     run = experiments.run(generator)
     given_detection(expect, run)
-    lost = cell_mean(run.ablation()["full"].selected, resolution=1 / len(run.rows))
+    lost = cell_mean(run.measure(ablation.sweep)["full"].selected, resolution=1 / len(run.rows))
     sentence = "accuracy changes by under two points"
     expect.effect(sentence, lost, above=-0.02, below=0.02, unit="pp", drift=0.003)
     for side in protocols:
-        sweep = side.experiments.run(generator).ablation()
+        sweep = side.experiments.run(generator).measure(ablation.sweep)
         drop = cell_mean(sweep["full"].selected, resolution=1 / len(run.rows))
         side.figure("drop", drop, (0.0003, 0.0011), abs=0.003, unit="pp", drift=0.003)
         side.table(
@@ -197,8 +208,10 @@ def test_cohere_exception(
     ones does, and more than it costs the other generators on average."""
     cohere, runs = named_run(experiments, COHERE), experiments.runs(2)
     given_detection(expect, runs)
-    own = cohere.ablation()["full"]
-    others = [run.ablation()["full"].selected for name, run in runs.items() if name != COHERE]
+    own = cohere.measure(ablation.sweep)["full"]
+    others = [
+        run.measure(ablation.sweep)["full"].selected for name, run in runs.items() if name != COHERE
+    ]
     for name, drops in {
         "random neurons do": own.random,
         "it costs the other generators": np.mean(others, axis=0),
@@ -206,9 +219,11 @@ def test_cohere_exception(
         excess = cell_mean(own.selected - drops)
         expect.effect(f"it costs more than {name}", excess, above=0, unit="pp", drift=0.003)
     for side in protocols:
-        drop = cell_mean(side.experiments.run(COHERE).ablation()["full"].selected)
+        drop = cell_mean(side.experiments.run(COHERE).measure(ablation.sweep)["full"].selected)
         side.figure("Cohere's drop", drop, 0.0106, abs=0.003, unit="pp", drift=0.003)
-        found = {name: run.geometry() for name, run in side.experiments.runs().items()}
+        found = {
+            name: measurements.geometry_of(run) for name, run in side.experiments.runs().items()
+        }
         orders = {
             "lowest accuracy": sorted(found, key=lambda name: found[name].accuracy),
             "smallest mean difference": sorted(found, key=lambda name: found[name].difference_norm),

@@ -2,11 +2,11 @@
 
 import pytest
 
-from pytest_claims import Expect, NotRun
+from pytest_claims import Expect, Measurement, NotRun, Row
 from pytest_claims.analysis.arrays import Bools
 from pytest_claims.analysis.intervals import proportion, proportion_difference
 from pytest_claims.analysis.neurons import overlap
-from pytest_claims.expect import Measurement, Row
+from pytest_claims.analysis.neurons.detection import select_on_halves
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.checks import ProtocolReport, given_detection, regime_effect
 from pytest_claims.fixtures.neurons.experiments import Experiments
@@ -48,7 +48,7 @@ def test_peak_layer(
 ) -> None:
     """The last layer is the fullest for a tuned generator, with 30–36% of its stable neurons."""
     run = by_layer(experiments, tuned_generator, protocols, expect)
-    lead = run.layout.last_lead(run.halves().all)
+    lead = run.layout.last_lead(run.measure(select_on_halves).all)
     expect.effect("on halves of the texts, it leads every other layer", lead, above=0, unit="pp")
     for side in protocols:
         share = proportion(side.experiments.run(tuned_generator).in_last_layer)

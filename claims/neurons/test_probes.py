@@ -4,12 +4,13 @@ from itertools import product
 
 import pytest
 
-from pytest_claims import Expect, NotRun
+from pytest_claims import Expect, NotRun, Row
 from pytest_claims.analysis.intervals import half_mean
-from pytest_claims.analysis.neurons import overlap
+from pytest_claims.analysis.neurons import ablation, folds, nested, overlap
 from pytest_claims.analysis.neurons.cells import CHANCE, cell_mean, kept_above_chance
+from pytest_claims.analysis.neurons.detection import select_on_halves
+from pytest_claims.analysis.neurons.dull_rivals import shuffled_detection
 from pytest_claims.analysis.neurons.splits import N_FOLDS, SEEDS
-from pytest_claims.expect import Row
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.checks import (
     PAPER_EVIDENCE,
@@ -63,10 +64,10 @@ def test_folds_by_row(
     accuracy."""
     run = experiments.run(generator)
     given_detection(expect, run)
-    gain = run.folds().gain
+    gain = run.measure(folds.compare).gain
     expect.effect("folds by row add under one point", gain, below=0.01, unit="pp", drift=0.005)
     for side in protocols:
-        found = side.experiments.run(generator).folds()
+        found = side.experiments.run(generator).measure(folds.compare)
         row: Row = {
             "By row [%]": found.by_row,
             "By source [%]": found.by_source,
@@ -83,7 +84,7 @@ def test_selection_overlap(
     """Selections made on separate texts of a generator overlap more than chance."""
     run = experiments.run(generator)
     given_detection(expect, run)
-    apart = half_mean(overlap.above_chance([run.halves()]).ravel())
+    apart = half_mean(overlap.above_chance([run.measure(select_on_halves)]).ravel())
     sentence = "selections on halves that share no source overlap more than chance"
     expect.effect(sentence, apart, above=0, drift=0.02)
     for side in protocols:
@@ -106,7 +107,7 @@ def test_selection_overlap(
                 for k, (ours, name) in columns.items()
             },
         )
-    null = number(run.shuffled_detection().fold_jaccard)
+    null = number(run.measure(shuffled_detection).fold_jaccard)
     expect.note(f"Cells share most of their rows. On shuffled labels their Jaccard is {null}.")
 
 
@@ -139,11 +140,11 @@ def test_restricted_probe(
     """A probe on the stable set alone keeps most of the accuracy above chance, and reaches
     86.5–97.2%."""
     run = experiments.run(generator)
-    nested, full = run.nested(), run.detection.performance.full.accuracy
+    on_stable_set, full = run.measure(nested.probe), run.detection.performance.full.accuracy
     given_detection(expect, run)
     expect.effect(
         "a probe on the stable set of the training rows keeps most of the accuracy above chance",
-        kept_above_chance(nested.accuracy, full),
+        kept_above_chance(on_stable_set.accuracy, full),
         above=0.5,
         unit="relative %",
         drift=0.02,
@@ -155,10 +156,16 @@ def test_restricted_probe(
     for side in protocols:
         own = side.experiments.run(generator)
         side.figure(
-            "accuracy", cell_mean(own.nested().accuracy), (0.865, 0.972), abs=0.01, unit="%"
+            "accuracy",
+            cell_mean(own.measure(nested.probe).accuracy),
+            (0.865, 0.972),
+            abs=0.01,
+            unit="%",
         )
         sparse = own.detection.performance.sparse.accuracy
-        ablated = own.detection.performance.full.accuracy - own.ablation()["full"].complement
+        ablated = (
+            own.detection.performance.full.accuracy - own.measure(ablation.sweep)["full"].complement
+        )
         accuracy, gap = (
             published.figure(8, name, generator)
             for name in ("restricted_accuracy_mean", "gap_pp_mean")
@@ -169,9 +176,9 @@ def test_restricted_probe(
         }
         side.beside("Table 8", columns)
     row: Row = {
-        "Neurons": nested.size.mean(),
-        "Accuracy [%]": cell_mean(nested.accuracy),
+        "Neurons": on_stable_set.size.mean(),
+        "Accuracy [%]": cell_mean(on_stable_set.accuracy),
         "On all neurons [%]": full.mean(),
-        "Gap [pp]": cell_mean(nested.gap),
+        "Gap [pp]": cell_mean(on_stable_set.gap),
     }
     expect.table("The stable set, found within the training rows", [row])

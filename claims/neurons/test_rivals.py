@@ -2,12 +2,13 @@
 
 import pytest
 
-from pytest_claims import Expect
+from pytest_claims import Expect, Row
 from pytest_claims.analysis.arrays import Floats
 from pytest_claims.analysis.intervals import group_mean
+from pytest_claims.analysis.neurons import rivals, univariate
 from pytest_claims.analysis.neurons.cells import cell_mean
 from pytest_claims.analysis.neurons.metrics import Performance
-from pytest_claims.expect import Row
+from pytest_claims.fixtures.neurons import measurements
 from pytest_claims.fixtures.neurons.checks import flip_row, given_detection
 from pytest_claims.fixtures.neurons.experiments import Experiments
 from pytest_claims.formatting import number
@@ -36,7 +37,7 @@ def beats(expect: Expect, found: Performance, rival: Floats, drift: float = 0.00
 def test_stable_set_random(experiments: Experiments, generator: str, expect: Expect) -> None:
     """The selected neurons detect a generator more accurately than as many random ones."""
     run = experiments.run(generator)
-    beats(expect, run.detection.performance, run.random_neurons(), REDRAWN)
+    beats(expect, run.detection.performance, run.measure(rivals.random_neurons), REDRAWN)
 
 
 @pytest.mark.claim("neurons.stable-set-ngrams", control_of="neurons.stable-set", rival=NGRAMS)
@@ -44,7 +45,7 @@ def test_stable_set_ngrams(experiments: Experiments, generator: str, expect: Exp
     """The selected neurons detect a generator more accurately than character n-grams, which need no
     language model."""
     run = experiments.run(generator)
-    beats(expect, run.detection.performance, run.character_ngrams())
+    beats(expect, run.detection.performance, run.measure(measurements.character_ngrams))
 
 
 @pytest.mark.claim("neurons.logo-random", control_of="neurons.logo", rival=RANDOM)
@@ -69,7 +70,7 @@ def test_matched_control(experiments: Experiments, generator: str, expect: Expec
     """The selected neurons flip the probe more than unselected ones that, taken singly, separate
     the classes as well."""
     run = experiments.run(generator)
-    found = run.univariate()
+    found = run.measure(univariate.compare)
     given_detection(expect, run)
     expect.effect("its lead in net flips", found.matched.net_excess, above=0, unit="pp")
     controls = {"random": run.detection.patching, "matched on AUC": found.matched}

@@ -6,12 +6,12 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from pytest_claims import Expect, NotRun
+from pytest_claims import Expect, NotRun, Row
 from pytest_claims.analysis.intervals import unit_mean
 from pytest_claims.analysis.neurons.cells import kept_above_chance
-from pytest_claims.analysis.neurons.patching import random_sets
-from pytest_claims.expect import Row
-from pytest_claims.fixtures.neurons import published
+from pytest_claims.analysis.neurons.detection import on_fixed_sets
+from pytest_claims.analysis.neurons.patching import patch_selections, random_sets
+from pytest_claims.fixtures.neurons import measurements, published
 from pytest_claims.fixtures.neurons.attacked import AttackEvaluation
 from pytest_claims.fixtures.neurons.checks import (
     KEEPS_MOST,
@@ -52,7 +52,10 @@ def test_fresh_controls(experiments: Experiments, generator: str, expect: Expect
     fold."""
     run = experiments.run(generator)
     given_detection(expect, run)
-    controls = {"the same": run.detection.patching, "new in each cell": run.with_fresh_controls()}
+    controls = {
+        "the same": run.detection.patching,
+        "new in each cell": run.measure(patch_selections, fresh=True),
+    }
     expect.effect(MOVES_MORE, controls["new in each cell"].net_excess, above=0, unit="pp")
     expect.table("Flips", ({"Random sets": k} | flip_row(flips) for k, flips in controls.items()))
 
@@ -65,7 +68,7 @@ def test_forward_pass(experiments: Experiments, generator: str, expect: Expect) 
     where later layers read the edit."""
     run = experiments.run(generator)
     given_detection(expect, run)
-    found = run.propagation()
+    found = run.measure(measurements.patching_in_the_forward_pass)
     sentence = "the log-odds move to the donor's class more than for random neurons of those layers"
     expect.effect(sentence, found.in_encoder.excess_shift, above=0)
     expect.table(
@@ -106,8 +109,8 @@ def test_released_neurons(
         names = [generator] if generator in published.GENERATORS else published.GENERATORS
         sets = [published.stable_set(name) for name in names]
         controls = [random_sets(published.LAYOUT.n_neurons, len(s)).tolist() for s in sets]
-        released = fmean(run.on_fixed_sets(sets))
-        random = fmean(fmean(run.on_fixed_sets(control)) for control in controls)
+        released = fmean(run.measure(on_fixed_sets, sets=sets))
+        random = fmean(fmean(run.measure(on_fixed_sets, sets=control)) for control in controls)
         leads.append(released - random)
         row: Row = {
             "Generator": generator,

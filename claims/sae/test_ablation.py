@@ -5,11 +5,10 @@ from itertools import product
 import numpy as np
 import pytest
 
-from pytest_claims import Expect, NotRun
+from pytest_claims import Expect, NotRun, Row
 from pytest_claims.analysis.intervals import proportion
 from pytest_claims.analysis.sae.pooled import greatest
 from pytest_claims.analysis.sae.steering import EQUAL_NORM_CONTROLS, POSTS_CONTROLS, SPECIALIST
-from pytest_claims.expect import Row
 from pytest_claims.fixtures.sae.behaviour import Behaviours
 from pytest_claims.fixtures.sae.checks import posts_figure
 from pytest_claims.fixtures.sae.model_with_saes import ModelWithSAEs

@@ -5,12 +5,11 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from pytest_claims import Expect
+from pytest_claims import Expect, Row
 from pytest_claims.analysis.intervals import Estimate, least
 from pytest_claims.analysis.sae import clusters, similarity, specialists
 from pytest_claims.analysis.sae.pooled import greatest, resampled
-from pytest_claims.expect import Row
-from pytest_claims.fixtures.sae.autoencoder import Pooling
+from pytest_claims.fixtures.sae.autoencoder import FeaturePooling
 from pytest_claims.fixtures.sae.checks import (
     MORE_TOPICS,
     MOST,
@@ -26,7 +25,7 @@ from pytest_claims.formatting import number, span
 
 pytestmark = pytest.mark.usefixtures("in_saes")
 
-POOLINGS = [Pooling(*choices) for choices in product((False, True), repeat=2)]
+POOLINGS = [FeaturePooling(*choices) for choices in product((False, True), repeat=2)]
 SILHOUETTE = "cosine distance, and forms named across topics"
 
 

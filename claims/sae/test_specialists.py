@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
-from pytest_claims import Expect, Inconclusive
+from pytest_claims import Expect, Inconclusive, Row
 from pytest_claims.analysis.intervals import clustered_mean, half_mean
 from pytest_claims.analysis.sae import selectivity, similarity, sparsity, specialists
 from pytest_claims.analysis.sae.pooled import resampled
-from pytest_claims.expect import Row
 from pytest_claims.fixtures.sae.checks import (
     MORE_TOPICS,
     MOST,

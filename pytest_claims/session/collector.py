@@ -1,5 +1,6 @@
 """Declares each claim as its test is collected, and takes the census of them."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Generator
 from pathlib import Path
@@ -33,7 +34,7 @@ class Collector:
     def __init__(self, config: pytest.Config, studies: Studies, guard: Guard) -> None:
         self.config, self.studies, self.guard = config, studies, guard
         self.census: Census | None = None
-        self._claims: list[pytest.Item] = []
+        self._claims: list[pytest.Function] = []
         self._files: set[Path] = set()
         self._whole: set[Path] = set()
         self._made = defaultdict[Path, list[pytest.Function]](list)
@@ -89,14 +90,20 @@ class Collector:
                 )
             ):
                 faulty(claim, item, problem)
-            study = self.studies.of(claim)
-            claim.command = command_for(item, claim, study)
-            if study.evidence and not claim.audit:
-                claim.scope = study.evidence.scope or f"on {study.evidence.name}"
         self.studies.require_used({item.stash[CLAIM].study for item in marked}, self._whole)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
+        if not (
+            self.config.getoption("collectonly") or sys.exception()
+        ):  # it runs after errors too
+            self.studies.prepare_for(session.items)
+        for item in self._claims:
+            claim = item.stash[CLAIM]
+            study = self.studies.of(claim)
+            claim.command = command_for(item, claim, study)
+            if study.evidence and not claim.audit:
+                claim.scope = study.evidence.scope or f"on {study.evidence.name}"
         selected = set(session.items)
         resolved = {path: str(path.resolve()) for path in {item.path for item in self._claims}}
         entries = {

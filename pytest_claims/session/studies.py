@@ -1,6 +1,6 @@
 """The studies that plugins and conftest.py files declare, and the check that each has a claim."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -32,6 +32,11 @@ class Studies:
     def start(self) -> None:
         self._has_started = True
         self._ask_new_plugins()
+
+    def prepare_for(self, items: Sequence[pytest.Item]) -> None:
+        """Let plugins prepare the evidence of the tests that will run, and restate their studies."""
+        for studies in self.config.hook.pytest_claims_selected(config=self.config, items=items):
+            self.by_id |= {study.id: _storable(study) for study in studies}
 
     def pytest_plugin_registered(self) -> None:
         if self._has_started:

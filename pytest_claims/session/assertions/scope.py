@@ -15,6 +15,8 @@ from pytest_claims.session.assertions.syntax import Function, gives_a_value, is_
 
 Place = tuple[FrameType, int]  # a frame, and the offset of the instruction that it is at
 
+_CACHED_CALLS = "pytest_claims.fixtures.cache.decorator"  # the module whose frames lie above one
+
 
 class Scope:
     """The code that can check something for one claim.
@@ -66,7 +68,7 @@ class Scope:
                 is_call = not frame.f_code.co_name.endswith("comp>")
                 if frame.f_code in self.bodies:
                     return calls
-            elif frame.f_globals.get("__name__") == "pytest_claims.fixtures.cache.store":
+            elif frame.f_globals.get("__name__") == _CACHED_CALLS:
                 return None
         return None
 

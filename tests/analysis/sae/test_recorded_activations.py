@@ -11,7 +11,7 @@ from scipy import sparse
 
 from pytest_claims.analysis.sae import clusters, selectivity, similarity, sparsity, specialists
 from pytest_claims.analysis.sae.pooled import Pooled
-from pytest_claims.fixtures.sae.autoencoder import Autoencoder, Pooling
+from pytest_claims.fixtures.sae.autoencoder import Autoencoder, FeaturePooling
 from pytest_claims.fixtures.sae.published import GPT2_LAYERS, THRESHOLD
 
 FOLDER = Path(os.environ.get("CLAIMS_SAE_REFERENCE", ""))
@@ -78,7 +78,7 @@ def test_pooling_the_recorded_tokens_gives_the_recorded_texts():
     tokens = recorded("token_activations_layer11")
     columns = [name for name in tokens if name.startswith("f")]
     texts = [own[columns].to_numpy(np.float32, copy=True) for _, own in tokens.groupby("row")]
-    ours = Autoencoder(Recorded(), centred=False).pool(texts, Pooling()).pooled
+    ours = Autoencoder(Recorded(), centred=False).pool(texts, FeaturePooling()).pooled
     theirs = baseline(11).features[:, [int(name[1:]) for name in columns]]
     np.testing.assert_allclose(ours, theirs, atol=0.007)
 
