@@ -91,7 +91,7 @@ def _require_sound(report: Report) -> None:
 
 
 def _still_valid(baseline: Report, report: Report) -> list[Claim]:
-    """Its entries, but for those that have vanished or that rest on evidence now replaced."""
+    """The baseline's entries, but for those that have vanished or rest on replaced evidence."""
     renewed, vanished = other_evidence(baseline, report.studies), set(report.run.vanished)
     ran = {claim.key for claim in report.claims}
     # On other evidence a claim may have other subjects.
@@ -108,7 +108,7 @@ def _still_valid(baseline: Report, report: Report) -> list[Claim]:
 
 
 def _keep_copy(record: Path, baseline: Report) -> Path:
-    """Under a name of its own, so that no later copy replaces it."""
+    """Copy the old baseline to a name of its own, which no later copy replaces."""
     content = record.read_bytes()
     day, digest = baseline.run.started[:10] or "undated", hashlib.sha256(content).hexdigest()[:12]
     copy = record.parent / REPLACED / f"{record.stem}-{day.replace('/', '-')}-{digest}.json"

@@ -28,7 +28,7 @@ def other_evidence(baseline: Report, studies: Iterable[Study]) -> dict[str, str]
 
 
 def applicable(report: Report, studies: Iterable[Study]) -> dict[tuple[str, str], Claim]:
-    """Its audit claims, and the claims of the studies that it tested on the same evidence."""
+    """A report's entries that apply to this run: its audits, and claims on the same evidence."""
     same = {study.id for study in studies if not other_evidence(report, [study])}
     return {c.key: c for c in report.claims if c.asked and (c.audit or c.study in same)}
 
@@ -164,7 +164,7 @@ def _counts_only_now(old: Claim, new: Claim) -> bool:
 
 
 def _fate(check: Check) -> str:
-    """In a loop, the count tells a known failure from a new one at an earlier item."""
+    """An assertion's outcome in words. In a loop, the count tells one failure from another."""
     after = f" after it had held {check.times} time{'s' * (check.times > 1)}" if check.times else ""
     return "held" if check.outcome == "pass" else f"failed{after}"
 

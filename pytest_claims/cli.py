@@ -33,6 +33,7 @@ _TO_PYTEST = {"run": [], "list": ["--claims-list", "-q"]}
 
 
 def main() -> None:
+    """Run the command that `sys.argv` names."""
     parser = _parser()
     args, rest = parser.parse_known_args()
     if args.command in _TO_PYTEST:
@@ -83,7 +84,7 @@ def _parser() -> argparse.ArgumentParser:
         "--days", type=days, default=30, help="prune what has not been used for so long (30)"
     )
     cache.add_argument(
-        "--activations", action="store_true", help="prune activations and trained SAEs too"
+        "--activations", action="store_true", help="prune activations and trained weights too"
     )
     return parser
 

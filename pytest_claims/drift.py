@@ -21,14 +21,17 @@ _ENDS = ("value", "low", "high")
 
 
 def usual_drift(value: float, width: float | None, thresholds: Iterable[float] = ()) -> float:
-    """A quarter of the interval's width, or else 1% of the value. It always allows for rounding."""
+    """The default drift tolerance: a quarter of the interval's width, or else 1% of the value.
+
+    It always allows for rounding.
+    """
     drift = width / 4 if width and math.isfinite(width) else 0.01 * abs(value)
     near = [0.01 * abs(edge) for edge in thresholds if edge and math.isfinite(edge)]
     return max(drift, min([_ROUNDING, *near]) if near or not value else _DOUBLE_ROUNDING)
 
 
 def moves_of_check(before: Check, after: Check) -> Iterator[str]:
-    """Its value if that has drifted, and otherwise the ends of its interval and its p-value."""
+    """Sentences on a check's drift: of its value, or else of its interval's ends and p-value."""
     name, unit = repr(before.name), before.unit
     if (drift := before.drift) is None:
         return
@@ -96,13 +99,13 @@ def _moves_of_table(old: Table, new: Table, tolerances: Tolerances) -> Iterator[
 
 
 def _by_first_column(table: Table) -> Table:
-    """Rows that a number tells apart, such as a layer, may come in any order too."""
+    """The table sorted by its first column, so that rows such as layers may come in any order."""
     first = next(iter(table.units), "")
     return replace(table, rows=sorted(table.rows, key=lambda row: _triple(row.get(first))[0] or 0))
 
 
 def _keyed_rows(table: Table, columns: list[str]) -> dict[tuple[str, int], dict[str, Cell]]:
-    """Rows are known by their text, so their order is free. Those that read alike are counted."""
+    """The rows by their text, so that their order is free. Those that read alike are numbered."""
     seen, found = Counter[str](), {}
     for row in table.rows:
         words = ", ".join(x for name in columns if isinstance(x := row.get(name), str))
@@ -121,7 +124,10 @@ def _row(key: tuple[str, int]) -> str:
 def _moves_of_value(
     path: list[str | int], before: Any, after: Any, tolerances: Tolerances, scale: float = 0.0
 ) -> Iterator[str]:
-    """`path` holds the keys that lead to the value, and `scale` is the largest number beside it."""
+    """Sentences on the drift of a recorded value.
+
+    `path` holds the keys that lead to it, and `scale` is the largest number beside it.
+    """
     if before == after:
         return
     allowed = _narrowest(tolerances, *(key for key in reversed(path) if isinstance(key, str)))
@@ -149,7 +155,7 @@ def _moves_of_value(
 
 
 def _narrowest(tolerances: Tolerances, *names: str) -> Tolerance | None:
-    """That of the first name which has one. None stands for the usual tolerance."""
+    """The tolerance of the first name that has one. None stands for the usual tolerance."""
     return next((tolerances[n] for n in (*filter(None, names), "") if n in tolerances), None)
 
 
@@ -213,7 +219,7 @@ def _differs(before: float | None, after: float | None, drift: float) -> bool:
 
 
 def _z_score(p: float | None) -> float | None:
-    """Past 1 in 1,000 a p-value says only how many shuffles there were."""
+    """A p-value's normal quantile, capped at 1 in 1,000: past that it only counts the shuffles."""
     return None if p is None else NormalDist().inv_cdf(min(max(p, 0.001), 0.999))
 
 

@@ -1,78 +1,52 @@
 """The checks that a claim makes. See docs/claims.md."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, get_args
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from pytest_claims import cells
 from pytest_claims.cells import Content as Content
 from pytest_claims.cells import Row as Row
 from pytest_claims.checks import figure_check, region_check
+from pytest_claims.details import Details
+from pytest_claims.exceptions import Unavailable as Unavailable
 from pytest_claims.formatting import shown_unit, span
 from pytest_claims.measurement import Measurement as Measurement
-from pytest_claims.measurement import finite
-from pytest_claims.plain import in_order, label, plain, text
-from pytest_claims.record import Check, GivenUnit, Plot, PlotKind, Table, Tolerance
-from pytest_claims.refusals import require_drift, require_fractions, require_number, require_share
+from pytest_claims.record import Check, GivenUnit
+from pytest_claims.refusals import require_fractions, require_number, require_share
 from pytest_claims.verdicts import Judgement, Limit, judge
 
 
-class NotRun(Exception):
-    """The evidence has nothing to test the claim on. The message says how to run it.
+class Expect(Details):
+    """The checks of one claim, which its test gets as the `expect` fixture.
 
-    `options` select evidence that has. In the claim's command they replace those of this run.
-    """
+    A check that misses does not raise: all are recorded, and the verdict is reached when the test
+    has ended. An argument that is plainly wrong, such as a percentage in the place of a fraction,
+    raises `TypeError` or `ValueError` at once. For notes, tables and plots, see `Details`.
 
-    def __init__(self, reason: object = "", *, options: Sequence[str] = ()) -> None:
-        super().__init__(reason)
-        self.options = tuple(options)
+    Parameters
+    ----------
+    own_data : bool, default=True
+        Whether the evidence is the source's own. The fixture takes it from `Evidence.own`.
+    over : str, default="observations"
+        The sampling unit of the intervals, in the plural. The fixture takes it from
+        `Evidence.over`.
 
-
-class NotAsked(NotRun):
-    """The claim runs only on request. Its entry in a baseline is neither compared nor replaced.
-
-    `options` make the request, and are added to the claim's command.
-    """
-
-
-class Inconclusive(Exception):
-    """The data cannot tell. `settle` is a sentence on what would, such as more of which unit."""
-
-    def __init__(self, reason: object = "", *, settle: str = "") -> None:
-        super().__init__(reason)
-        self.settle = settle
-
-
-class EvidenceError(Exception):
-    """Evidence that was asked for could not be had. Shown without a traceback."""
-
-
-class Unavailable(EvidenceError):
-    """Claim after claim would fail for the same reason, so the run stops at the first."""
-
-
-SUBJECT = "Subject"
-
-
-class Expect:
-    """Records checks. None of them raises: the verdict is reached when the test has ended.
-
-    `own_data` says that the evidence is the source's own, and `over` names its units.
+    Examples
+    --------
+    >>> expect = Expect()
+    >>> expect.effect("it beats chance", 0.61, above=0.5, unit="%")
+    >>> expect.figure("accuracy", 0.61, printed=0.6, abs=0.02, unit="%")
+    >>> expect.judgement().verdict
+    'pass'
     """
 
     def __init__(self, *, own_data: bool = True, over: str = "observations") -> None:
+        super().__init__()
         self.own_data, self.over = own_data, over
         self.checks: list[Check] = []
         self.limit: Limit | None = None
         self.stated_scope = ""
-        self.notes: list[str] = []
-        self.data: dict[str, Any] = {}
-        self.tables: dict[str, Table] = {}
-        self.plots: dict[str, Plot] = {}
-        self.min_jaccard: dict[str, float] = {}
-        self.drift: dict[str, Tolerance] = {}
 
     def effect(
         self,
@@ -86,12 +60,33 @@ class Expect:
         over: str = "",
         settle: str = "",
     ) -> None:
-        """Check that an effect is there.
+        """Check that an effect is there: that a measurement lies in an open region.
 
-        It passes if the interval lies strictly between `above` and `below`, and fails if it lies
-        outside. `over` names the units that the interval is over, if not the evidence's own. If the
-        check is inconclusive, `settle` replaces the estimate of how many more of them it needs.
-        `drift` is how far the value and its interval's ends may move from a baseline's.
+        It passes if the whole interval lies inside the region, fails if it lies outside, and is
+        inconclusive across an edge.
+
+        Parameters
+        ----------
+        sentence : str
+            What holds if the check passes. A baseline knows the check by it, so it must be unique
+            within the claim.
+        measured : float, interval or permutation test
+            An interval is any object with `value`, `low` and `high`, at the 90% level. A bare
+            number is a plain comparison. A permutation test is judged by its one-sided p-value at
+            5%, and only against `above=0` or `below=0`.
+        above, below : float, optional
+            The region's edges, which are not part of it. At least one is needed.
+        unit : {"", "%", "pp", "×", "relative %", "relative pp"}, default=""
+            How the numbers are shown. With "%" and "pp" they are passed as fractions. The
+            relative units are for a share of another quantity, which may lie far beyond 100%.
+        drift : float, optional
+            How far the value and its interval's ends may move from a baseline's. The default is
+            a quarter of the interval's width, or else 1% of the value. `math.inf` allows any move.
+        over : str, optional
+            The sampling unit of the interval, such as "prompts", if it is not the evidence's.
+        settle : str, optional
+            A sentence on what would decide an inconclusive check. It replaces the estimate of
+            how much more data is needed.
         """
         __tracebackhide__ = True
         check = region_check(
@@ -117,7 +112,21 @@ class Expect:
         over: str = "",
         settle: str = "",
     ) -> None:
-        """Check a precondition, like an effect. Unless it passes, the claim is inconclusive."""
+        """Check a precondition. Unless it passes, the claim is inconclusive, whatever its effects.
+
+        Parameters
+        ----------
+        sentence : str
+            What must hold for the claim's other checks to mean anything.
+        measured : float, interval or permutation test
+            The measurement, which is judged as in `effect`.
+        above, below : float, optional
+            The edges of the open region in which it must lie. At least one is needed.
+        unit, drift, over
+            As in `effect`.
+        settle : str, optional
+            A sentence on what would meet the precondition, shown if it does not pass.
+        """
         __tracebackhide__ = True
         self.effect(sentence, measured, above=above, below=below, unit=unit, drift=drift, over=over)
         self._add(replace(self.checks.pop(), kind="precondition"), settle)
@@ -138,13 +147,35 @@ class Expect:
         over: str = "",
         settle: str = "",
     ) -> None:
-        """Check the source's `printed` number or range, widened by the tolerance `rel` or `abs`.
+        """Check a number or range that the source printed.
 
-        On the source's own data the value must lie within it. On other data the interval must reach
-        it. `incomparable` says why the two cannot be compared: the figure is then shown and does
-        not count, and its number must not stand in the claim's sentence. There are two short forms
-        of that. `definitions` holds the values under other plausible readings of a definition that
-        is unknown, and `decides=False` marks a value got by another method than the source's.
+        On the source's own data the measured value must lie within the printed range, widened by
+        the tolerance. On other data its interval must reach that range. An incomparable figure is
+        shown and does not count, so keep its number out of the claim's sentence.
+
+        Parameters
+        ----------
+        name : str
+            What the number is, such as "accuracy". It must be unique among the claim's checks.
+        measured : float or interval
+            Our measurement of the same quantity.
+        printed : float or (float, float)
+            The source's number, or the low and high end of its range.
+        rel, abs : float, optional
+            The tolerance: a fraction of the printed number, or a distance on its scale. Give
+            exactly one. An incomparable figure needs neither.
+        incomparable : str, optional
+            Why the two numbers cannot be compared, such as "it depends on N".
+        definitions : iterable of float, optional
+            For a quantity whose definition is unknown, its values under the other plausible
+            ones. Giving any makes the figure incomparable.
+        decides : bool, default=True
+            False marks a value got by another method than the source's, and makes the figure
+            incomparable.
+        unit, drift, over
+            As in `effect`. With "%" and "pp", `printed` and `abs` are fractions too.
+        settle : str, optional
+            A sentence on what would decide the figure, shown if its outcome is undefined.
         """
         __tracebackhide__ = True
         others = list(map(float, definitions))
@@ -191,8 +222,14 @@ class Expect:
     def cannot_refute(self, reason: str, *, settle: str) -> None:
         """Say that this evidence can show the claim and cannot refute it.
 
-        What would fail is then inconclusive. `reason` follows "the data points the other way, but",
-        and `settle` is a sentence on the evidence that could refute it.
+        What would fail is then inconclusive. The reasons of several calls are joined.
+
+        Parameters
+        ----------
+        reason : str
+            The end of the sentence "the data points the other way, but ...".
+        settle : str
+            A sentence on the evidence that could refute the claim.
         """
         if self.limit and self.limit.reason != reason:
             reason, settle = (
@@ -202,107 +239,29 @@ class Expect:
         self.limit = Limit(str(reason), str(settle))
 
     def scope(self, words: str) -> None:
-        """Name the evidence behind this verdict, where it is narrower than the study's."""
+        """Name the evidence behind this verdict, where it is narrower than the study's.
+
+        Parameters
+        ----------
+        words : str
+            What stands beside the verdict in the place of `Evidence.scope`, such as "in GPT-2".
+        """
         self.stated_scope = str(words)
 
     def judgement(self, *assertions: Check) -> Judgement:
-        """The verdict on the checks so far, and on any assertions of the test."""
+        """Reach the verdict on the checks so far. The plugin calls this when the test has ended.
+
+        Parameters
+        ----------
+        *assertions : Check
+            The test's own assertions, which are judged with the other checks.
+
+        Returns
+        -------
+        Judgement
+            The verdict, its reason, the checks as they are reported, and what would settle it.
+        """
         return judge([*self.checks, *assertions], own_data=self.own_data, limit=self.limit)
-
-    def note(self, sentence: str) -> None:
-        """A sentence that stands beside the checks in the report."""
-        self.notes.append(text(sentence))
-
-    def record(self, /, **data: Any) -> None:
-        """Add values to the claim's `data`: what JSON holds, dataclasses, arrays and data frames.
-
-        A baseline guards them with the usual drift tolerance. For another, see `allow_drift`.
-        """
-        __tracebackhide__ = True
-        self.data.update(plain(data))
-
-    def table(self, title: str, rows: Iterable[Row]) -> None:
-        """Add rows, or a data frame, to a table of the report, which a baseline guards.
-
-        A column's name may end in its unit: `Recall [%]`.
-        """
-        __tracebackhide__ = True
-        table = self.tables.setdefault(label(title), Table(title=label(title), units={}, rows=[]))
-        cells.add_rows(table, rows)
-
-    def allow_drift(self, *names: str, abs: float = 0.0, rel: float = 0.0) -> None:
-        """Say how far table cells and recorded values may move from a baseline's.
-
-        They may move by `abs`, or by `rel` times their size if that is more. `abs=math.inf` leaves
-        them unguarded, as suits a time. Each of `names` is a column, a unit, a table's title, or a
-        key of what is recorded, and the narrowest applies. With no name it holds for all the rest.
-        """
-        __tracebackhide__ = True
-        share = require_drift("allow_drift", rel)
-        require_share("rel= of allow_drift", rel)
-        allowed = None if share is None else require_drift("allow_drift", abs)
-        for name in names or ("",):
-            self.drift[cells.split_unit(name)[0]] = Tolerance(abs=allowed, rel=share or 0.0)
-
-    def plot(
-        self,
-        table: str,
-        kind: PlotKind,
-        caption: str,
-        *,
-        x: str,
-        y: str | Sequence[str],
-        printed: str | Sequence[str] = (),
-        by: str = "",
-        panels: str = "",
-        marks: Mapping[str, float] | None = None,
-    ) -> None:
-        """Draw a table in report.html, with a panel for each subject unless `x` is "Subject".
-
-        Columns are named without their unit. `printed` holds the source's value for each of `y`.
-        `by` tells series apart, or the rows of a heat map, and `panels` splits the plot further.
-        `marks` are labelled levels of `y`.
-        """
-        __tracebackhide__ = True
-        ours, theirs = (
-            [names] if isinstance(names, str) else list(map(label, names)) for names in (y, printed)
-        )
-        table, x, by, panels = map(label, (table, x, by, panels))
-        if kind not in get_args(PlotKind):
-            raise ValueError(f"a plot is one of {', '.join(get_args(PlotKind))}, not {kind!r}")
-        if table not in self.tables:
-            raise ValueError(f"there is no table {table!r} to plot: call `table` first")
-        if not ours or len(theirs) > len(ours) or (kind == "heatmap" and not by):
-            raise ValueError("a plot needs y=, at most as many printed=, and by= for a heat map")
-        found = self.tables[table]
-        unknown = {x, *ours, *theirs, by, panels} - {*found.units, SUBJECT, ""}
-        if found.rows and unknown:
-            raise ValueError(f"{table!r} has no column {min(unknown)!r}: {list(found.units)}")
-        self.plots[caption] = Plot(
-            table=table,
-            kind=kind,
-            caption=text(caption),
-            x=x,
-            y=ours,
-            printed=theirs,
-            by=by,
-            panels=panels,
-            marks={label(k): float(v) for k, v in (marks or {}).items() if finite(v) is not None},
-        )
-
-    def members(self, name: str, items: Iterable[Any], *, min_jaccard: float = 0.8) -> None:
-        """Record a set in `data`, such as neurons or (layer, head) pairs.
-
-        It has drifted once its Jaccard index with the baseline's set is under `min_jaccard`.
-        """
-        __tracebackhide__ = True
-        if not 0 <= (least := require_number("min_jaccard=", min_jaccard)) <= 1:
-            raise ValueError(f"min_jaccard= is a fraction from 0 to 1, not {least:g}")
-        if isinstance(items, str):
-            raise TypeError(f"the members of {name!r} are one string. Pass a list or a set.")
-        found = plain(items) if hasattr(items, "shape") else map(plain, items)
-        self.data[label(name)] = in_order(list({repr(item): item for item in found}.values()))
-        self.min_jaccard[label(name)] = least
 
     def _add(self, check: Check, settle: str) -> None:
         __tracebackhide__ = True

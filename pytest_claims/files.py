@@ -12,16 +12,21 @@ DRAFTS = ".*.tmp"
 
 
 def typed_path(config: pytest.Config, option_value: str) -> Path:
-    """Relative to where the command was typed. Shells leave the ~ in `--option=~/x` alone."""
+    """A typed path, resolved against the folder in which the command was typed.
+
+    A leading ~ is expanded, since shells leave the one in `--option=~/x` alone.
+    """
     return config.invocation_params.dir / Path(option_value).expanduser()
 
 
 def named_path(config: pytest.Config, option: str) -> Path | None:
+    """The path that an option names, as `typed_path` reads it. None if it was not given."""
     named = config.getoption(option)
     return None if named is None else typed_path(config, named)
 
 
 def is_installed(path: Path) -> bool:
+    """Whether a path lies among the installed packages."""
     return bool({"site-packages", "dist-packages"} & set(path.parts))
 
 
@@ -37,7 +42,7 @@ def test_files(config: pytest.Config, folder: Path) -> Iterator[Path]:
 
 
 def write_atomically(contents: Mapping[Path, bytes]) -> None:
-    """None is put in place until all have been written."""
+    """Write each path's content. No file is put in place until all have been written."""
     drafts = {path: path.with_name(DRAFTS.replace("*", uuid.uuid4().hex)) for path in contents}
     for path in contents:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,8 @@
-"""Numbers as the report prints them."""
+"""Numbers as the report prints them, and small pieces of messages."""
 
 import math
+from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import cast
 
 from pytest_claims.measurement import Interval, Permutations, unpack
@@ -12,11 +14,15 @@ _MOST_DIGITS = 10
 
 
 def shown_unit(unit: GivenUnit) -> Unit:
+    """The unit as the report shows it: without "relative"."""
     return cast(Unit, unit.removeprefix("relative "))
 
 
 def number(value: float | None, unit: Unit = "", digits: int = _DIGITS) -> str:
-    """To significant digits. Shares (`%`) and their differences (`pp`) come in as fractions."""
+    """A number as text, to `digits` significant digits.
+
+    Shares (`%`) and their differences (`pp`) come in as fractions.
+    """
     if value is None or not math.isfinite(value):
         return "undefined"
     scaled = value * 100 if unit in ("%", "pp") else value
@@ -80,6 +86,7 @@ def expected(check: Check) -> str:
 
 
 def cell(content: Cell, unit: Unit = "", digits: int = _DIGITS) -> str:
+    """A table's cell as text, such as "12 [9, 15]" for a value with its interval."""
     if not isinstance(content, tuple):
         return number(content, unit) if isinstance(content, float) else content or ""
     if content[0] is None and content[1] is not None and content[2] is not None:
@@ -104,6 +111,7 @@ def distinct(first: Cell, second: Cell, unit: Unit = "") -> tuple[str, str]:
 
 
 def span(low: float, high: float, unit: Unit = "", digits: int = _DIGITS) -> str:
+    """A range as text, such as "30–36%", or one number if both ends read alike."""
     first, last = number(low, unit, digits), number(high, unit, digits)
     if first == last:
         return last
@@ -111,5 +119,10 @@ def span(low: float, high: float, unit: Unit = "", digits: int = _DIGITS) -> str
 
 
 def printable(text: str) -> str:
-    """With spaces for control characters, which terminals obey and XML forbids."""
+    """The text with spaces for control characters, which terminals obey and XML forbids."""
     return "".join(c if c.isprintable() else " " for c in text)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: ". Did you mean 'x'?", or "" if none is near."""
+    return "".join(f". Did you mean {near!r}?" for near in get_close_matches(word, list(known), 1))

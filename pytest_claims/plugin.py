@@ -11,7 +11,7 @@ from pytest_claims.files import named_path
 from pytest_claims.journal import Journal
 from pytest_claims.session.accounting import Accountant
 from pytest_claims.session.collector import Collector
-from pytest_claims.session.falsify import Falsifier, Null
+from pytest_claims.session.falsify import Falsifier
 from pytest_claims.session.guard import Guard
 from pytest_claims.session.judge import ATTEMPT, Judge
 from pytest_claims.session.keeper import Keeper, clear_after_failed_start
@@ -19,6 +19,7 @@ from pytest_claims.session.recorder import Recorder
 from pytest_claims.session.request import PARSER, Request
 from pytest_claims.session.selection import Selector
 from pytest_claims.session.studies import Studies
+from pytest_claims.shuffles import Null
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -68,24 +69,24 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     group.addoption(
         "--claims-recompute",
         action="store_true",
-        help="ignore cached results; activations and trained SAEs are still reused",
+        help="ignore cached results; activations and trained weights are still reused",
     )
     group.addoption(
         "--claims-precision",
         choices=["float32", "mixed"],
         default="float32",
-        help="'mixed' encodes the neurons study's texts with bfloat16 products",
+        help="'mixed' uses bfloat16 matrix multiplication in the encoders that support it",
     )
     group.addoption(
         "--claims-device",
         metavar="NAME",
         default="cpu",
-        help="for models and large products: cpu (default), auto, or a name such as cuda:1",
+        help="for models and large matmuls: cpu (default), auto, or a name such as cuda:1",
     )
     group.addoption(
         "--claims-scheduler",
         metavar="ADDRESS",
-        help="a Dask scheduler, whose workers encode texts and fit probes",
+        help="a Dask scheduler, whose workers take over the costly computations",
     )
 
 

@@ -70,7 +70,10 @@ def distinct_names(texts: Sequence[str], *, surely: bool = False) -> list[str]:
 
 
 def without_user(message: str) -> str:
-    """With "~" for the user's name where it reads as one, as it may also be a word, like "max"."""
+    """The message with "~" for the user's name.
+
+    Only where it reads as a name, since it may also be a word, like "max".
+    """
     if not (name := re.escape(_user_name())) or name in _COMMON_NAMES:
         return message
     return re.sub(
@@ -85,7 +88,7 @@ def _parts(path: str) -> list[str]:
 
 
 def _anonymous(parts: list[str]) -> list[str]:
-    """From the home folder on, if the path has one."""
+    """The parts of a path from its home folder on, which becomes "~". All, if it has none."""
     names = (_user_name(), _home().name)
     homes = [
         i

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 FORMAT = 3
+SUBJECT = "Subject"  # the column that tells subjects apart once their tables are joined
 
 Verdict = Literal["pass", "differs", "fail", "inconclusive", "not-run", "error"]
 Outcome = Literal[
@@ -28,12 +29,29 @@ class RecordError(ValueError):
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
-    """What a study was tested on in this run.
+    """The data, model and protocol that a study is tested on in this run.
 
-    `key` identifies the data: a baseline applies only where the keys agree. `own` says that data,
-    model and protocol are the source's own, in which case a figure that is off fails its claim.
-    `options` are those that a command needs to run on it again. `scope` stands beside each verdict,
-    as in "in six small generators". `over` names what more data would be more of, such as "texts".
+    Parameters
+    ----------
+    name : str
+        A short name, such as that of the data file.
+    key : str
+        What identifies the data, such as its hash. A baseline applies only where the keys agree.
+    label : str, optional
+        The kind of test that this makes, such as "replication on independent data".
+    description : str, optional
+        What the evidence consists of.
+    limits : str, optional
+        What it can and cannot show.
+    own : bool, default=False
+        Whether data, model and protocol are the source's own. If so, a figure that is off fails
+        its claim. If not, the claim `differs`, provided that its effect is shown.
+    options : tuple of str, optional
+        The command-line options that select this evidence. They are added to each claim's command.
+    scope : str, optional
+        What stands beside each verdict, such as "in 500 tosses". The default is "on" and `name`.
+    over : str, default="observations"
+        The sampling unit in the plural, such as "texts": what more data would be more of.
     """
 
     name: str
@@ -48,9 +66,24 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
 
 class Study(Struct, frozen=True, kw_only=True):
-    """A source. Its claims are those whose ids start with `id` and a full stop.
+    """A paper or other source whose claims are tested, as `pytest_claims_studies` declares it.
 
-    `title` is its short name, for a reader who does not know the id.
+    Parameters
+    ----------
+    id : str
+        The study's claims are those whose ids start with this and a full stop.
+    title : str, optional
+        Its short name, for a reader who does not know the id.
+    citation : str, optional
+        The reference to the source.
+    own_data : str, optional
+        A description of the data that the source itself used.
+    evidence : Evidence, optional
+        What this run tests it on. Without any, the data counts as the author's own.
+    untested : tuple of str, optional
+        The parts of the source that no claim covers.
+    departures : tuple of str, optional
+        Where the method here differs from the source's.
     """
 
     id: str
@@ -63,13 +96,29 @@ class Study(Struct, frozen=True, kw_only=True):
 
 
 class Check(Struct, frozen=True, kw_only=True):
-    """One judged value. Numbers that are not finite are stored as None.
+    """One judged value: an effect, a figure, a precondition or an assertion.
 
-    A value has an interval, or the p-value of a permutation test, or neither. `reason` says why the
-    outcome is inconclusive, undefined or incomparable, and `settle` what would decide it. `drift`
-    is how far the value may move from a baseline's, and None means any distance. It also holds for
-    the ends of the interval. `times` is how often an assertion held before it failed, or in how
-    many subtests it held.
+    Numbers that are not finite are stored as None.
+
+    Attributes
+    ----------
+    name, kind
+        What was checked, and by which kind of check. A baseline matches checks by name.
+    value, low, high, has_interval, p
+        The measurement, with its 90% interval, the p-value of a permutation test, or neither.
+    unit
+        How the numbers are shown. With "%" and "pp" they are stored as fractions.
+    region, printed, expected
+        The accepted region; a figure's printed range, before its tolerance; and what was expected
+        in words, or the named constants of an assertion.
+    outcome, reason, settle
+        The result; why it is inconclusive, undefined or incomparable; and what would decide it.
+    decides
+        Whether it counts towards the claim's verdict.
+    drift
+        How far the value and its interval's ends may move from a baseline's. None is any distance.
+    times
+        How often an assertion held before it failed, or in how many subtests it held.
     """
 
     name: str
@@ -96,7 +145,10 @@ class Check(Struct, frozen=True, kw_only=True):
 
 
 class Table(Struct, frozen=True, kw_only=True):
-    """A cell is text, a number, a value with the ends of its interval, or a range: no value."""
+    """A table of one claim: its title, each column's unit, and its rows.
+
+    A cell is text, a number, None, or `(value, low, high)`. A range has None as its value.
+    """
 
     title: str
     units: dict[str, Unit]
@@ -104,7 +156,7 @@ class Table(Struct, frozen=True, kw_only=True):
 
 
 class Plot(Struct, frozen=True, kw_only=True):
-    """How to draw the table of this title. The other fields name its columns: see `Expect.plot`."""
+    """A plot of the table that `table` names. The fields are the arguments of `Expect.plot`."""
 
     table: str
     kind: PlotKind
@@ -118,18 +170,64 @@ class Plot(Struct, frozen=True, kw_only=True):
 
 
 class Tolerance(Struct, frozen=True, kw_only=True):
-    """How far a number may drift: by `abs`, or by `rel` times its size. None is any distance."""
+    """A drift tolerance: `abs`, or `rel` times the size if that is more. None is any distance."""
 
     abs: float | None = 0.0
     rel: float = 0.0
 
 
 class Claim(Struct, kw_only=True):
-    """One claim on one subject. An extension is a result in a model that the source never used.
+    """The result of one claim on one subject.
 
-    `format` is that of the release which reached the result, since a baseline may hold older ones.
-    `drift` holds the tolerances of tables and recorded values: see `Expect.allow_drift`.
-    `unreached` names the checks that a failed assertion kept from running.
+    Attributes
+    ----------
+    id
+        The marker's id. The part before its first full stop names the study.
+    format
+        The format of the release that reached this result, since a baseline may hold older ones.
+    subject
+        The test's parameters as text, or None if it has none.
+    statement, source
+        The first paragraph of the test's docstring, and the claim's place in the source.
+    file, command
+        The test's file, relative to pytest's root folder, and what reruns this claim alone.
+    kind
+        "claim", "control" or "audit". The three are counted apart.
+    control_of, rival
+        For a control: the id of the claim that it qualifies, and the name of its dull rival.
+    extension
+        Whether it ran in a model that the source never used. It then counts as a control.
+    audit, grade
+        Whether it checks the source against its own numbers, and how grave a failure would be.
+    no_null
+        Why no shuffle applies to it under `--claims-falsify`.
+    headline
+        Whether it is marked as one of its study's main claims.
+    verdict, scope
+        The verdict, and the evidence that it speaks of.
+    reason, settle
+        Why it did not pass, and what would decide an inconclusive verdict.
+    asked
+        False for a claim that runs only on request, and was not requested.
+    checks
+        Its effects, figures, preconditions and assertions.
+    notes, data, tables, plots
+        What the test added with `note`, with `record` or `members`, with `table` and with `plot`.
+    counterexample
+        The input on which a hypothesis property failed.
+    shuffles
+        Under `--claims-falsify`, the verdict on each shuffle.
+    min_jaccard, drift
+        The drift tolerances of each set in `data`, and those from `Expect.allow_drift` by name.
+    unreached
+        The checks that a failed assertion kept from running.
+    known
+        Whether the baseline records this same failure.
+    tipped_from
+        The baseline's verdict, if it differs only because a number within its drift tolerance
+        crossed a threshold.
+    changes
+        A sentence for each thing that has changed since the baseline.
     """
 
     id: str
@@ -189,7 +287,26 @@ class Stage(Struct, kw_only=True):
 
 
 class Run(Struct, kw_only=True):
-    """The run as a whole. `accepted` marks a baseline, whose `left_out` claims need not run."""
+    """The circumstances of a run, and what it left undone.
+
+    Attributes
+    ----------
+    evidence
+        The names of the studies' evidence, joined by " + ".
+    started, seconds, commit, paths
+        When it began, in UTC; how long it took; at which Git commit; and on which test paths.
+    partial, falsify
+        Whether claims were filtered out or not reached, and whether the evidence was shuffled.
+    baseline, accepted
+        The name of the baseline that it was compared with, and whether it is itself a baseline.
+    broken, other_evidence
+        Sentences on why it did not finish, and on the studies that the baseline has on other data.
+    vanished, left_out, newly_left_out
+        The id and subject of the baseline's claims that no longer exist; of those that the
+        project's configuration keeps from running; and of such ones that are not yet accepted.
+    provenance, stages
+        Versions, model revisions and seeds; and the time spent on each kind of work.
+    """
 
     evidence: str
     started: str = ""
@@ -210,6 +327,8 @@ class Run(Struct, kw_only=True):
 
 
 class Report(Struct, kw_only=True):
+    """The record of one run, as report.json holds it: a result for each claim and subject."""
+
     format: int
     run: Run
     studies: list[Study]
@@ -228,15 +347,18 @@ class Report(Struct, kw_only=True):
 
 
 class _Versioned(Struct):
+    """A report's format number alone, which is read before the rest is trusted."""
+
     format: int
 
 
 def report_file(path: Path) -> Path:
-    """A report may be named by its JSON file or by its folder."""
+    """The JSON file of a report that is named by that file or by its folder."""
     return path if path.suffix == ".json" or path.is_file() else path / "report.json"
 
 
 def read_report(path: Path) -> Report:
+    """Read a report of any known format from its file or folder, or raise `RecordError`."""
     path = report_file(path)
     try:
         text = path.read_text("utf-8-sig")

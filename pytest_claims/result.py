@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 
 class Result(msgspec.Struct):
+    """A judged claim with its study and the journal's entries. `draw` numbers its shuffle."""
+
     claim: Claim
     study: Study
     provenance: dict[str, str]

@@ -19,7 +19,10 @@ _DATA_SUFFIXES = {
 
 @dataclass(frozen=True)
 class Rerun:
-    """A command. `purpose` tells it from the claim's others, and `needs` names its data files."""
+    """A command that reruns a claim.
+
+    `purpose` tells it from the claim's other commands, and `needs` names its data files.
+    """
 
     command: str
     purpose: str

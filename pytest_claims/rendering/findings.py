@@ -11,7 +11,7 @@ from pytest_claims.record import Claim, Kind, Report
 from pytest_claims.rendering import readings, summary, tables
 from pytest_claims.rendering.readings import Reading
 from pytest_claims.rendering.tables import Joined, natural_order
-from pytest_claims.session import falsify
+from pytest_claims.shuffles import is_exposed, n_passes
 
 MIXED = "mixed"
 MILD_GRADES = ("erratum", "wording")
@@ -72,7 +72,7 @@ class Finding:
 
     @cached_property
     def scope(self) -> str:
-        """The evidence behind the verdict, such as "in six small generators"."""
+        """The evidence behind the verdict, such as "in 500 tosses"."""
         ran = [result for result in self.results if result.verdict != "not-run"]
         return "; ".join(dict.fromkeys(r.scope for r in ran if r.scope))
 
@@ -113,7 +113,7 @@ class Finding:
 
     @property
     def is_exposed(self) -> bool:
-        return any(falsify.is_exposed(result.shuffles) for result in self.results)
+        return any(is_exposed(result.shuffles) for result in self.results)
 
     @property
     def shuffles(self) -> str:
@@ -122,7 +122,7 @@ class Finding:
         if not tried:
             return ""
         exposed = ", which is more than luck allows" if self.is_exposed else ""
-        return f"Passed on {falsify.n_passes(tried)} of {len(tried)} shuffles{exposed}."
+        return f"Passed on {n_passes(tried)} of {len(tried)} shuffles{exposed}."
 
     @cached_property
     def readings(self) -> list[Reading]:

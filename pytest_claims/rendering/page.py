@@ -1,8 +1,7 @@
 """report.html: one file that needs no network."""
 
 import base64
-from functools import cache
-from typing import TYPE_CHECKING
+from functools import cache, partial
 from urllib.parse import quote
 
 import jinja2
@@ -20,9 +19,8 @@ from pytest_claims.rendering import (
     summary,
 )
 from pytest_claims.rendering.findings import Finding
-
-if TYPE_CHECKING:
-    from pytest_claims.rendering.plots import Image
+from pytest_claims.rendering.images import Image
+from pytest_claims.rendering.plot_cache import PlotCache
 
 # Verdicts are told apart by word and sign, and by colour only on top of that.
 _SIGNS = {
@@ -37,12 +35,14 @@ _SIGNS = {
 }
 
 
-def render(report: Report) -> str:
+def render(report: Report, plots: PlotCache | None = None) -> str:
+    """The page as HTML. `plots` may hold plots that need not be drawn again."""
     view = overview.Overview.of(report)
     shown = {finding.first.id for finding in view.findings}
     return _template().render(
         report=report,
         view=view,
+        plots_of=partial(_plots, plots or PlotCache()),
         unasked={claim.id: claim for claim in report.claims if claim.id not in shown}.values(),
         file_name=spreadsheet.FileNames(),
     )
@@ -69,7 +69,6 @@ def _template() -> jinja2.Template:
         anchor=_anchor,
         reruns=commands.reruns,
         checks_table=spreadsheet.checks_table,
-        plots_of=_plots,
         svg_link=lambda image: _data_link("image/svg+xml", image.svg),
         csv_link=lambda table: _data_link("text/csv", spreadsheet.to_csv(table)),
     )
@@ -80,17 +79,13 @@ def _anchor(finding: Finding) -> str:
     return ("extension-" if finding.extends else "claim-") + quote(finding.first.id, safe="")
 
 
-def _plots(finding: Finding) -> list[tuple[str, list["Image"]]]:
+def _plots(plots: PlotCache, finding: Finding) -> list[tuple[str, list[Image]]]:
     """Each plot's caption and panels. Subjects may differ in their marks, and all are drawn."""
     tables, merged = {table.title: table for table in finding.tables}, dict[str, Plot]()
     for plot in (plot for result in finding.results for plot in result.plots):
         if plot.table in tables:
             marks = merged.get(plot.caption, plot).marks | plot.marks
             merged[plot.caption] = replace(plot, marks=marks)
-    if not merged:
-        return []
-    from pytest_claims.rendering import plots  # matplotlib takes longer to import than many a run
-
     drawn = []
     for caption, plot in merged.items():
         try:

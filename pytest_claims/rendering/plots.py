@@ -19,9 +19,9 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from pytest_claims.expect import SUBJECT
 from pytest_claims.formatting import cell, number, printable
-from pytest_claims.record import Cell, Plot, Unit
+from pytest_claims.record import SUBJECT, Cell, Plot, Unit
+from pytest_claims.rendering.images import Image
 from pytest_claims.rendering.tables import Joined, natural_order
 
 MOST_PANELS = 24
@@ -48,21 +48,11 @@ Row = dict[str, Cell]
 
 @dataclass(frozen=True)
 class Panel:
-    """A heat map's panel shows one `column`."""
+    """The rows that one panel of a plot shows. That of a heat map shows one `column`."""
 
     title: str
     rows: list[Row]
     column: str = ""
-
-
-@dataclass(frozen=True)
-class Image:
-    """One panel as SVG, with the size in CSS pixels at which its text has its intended size."""
-
-    title: str
-    svg: bytes
-    width: int
-    height: int
 
 
 def draw(plot: Plot, table: Joined) -> list[Image]:
@@ -94,7 +84,7 @@ def draw(plot: Plot, table: Joined) -> list[Image]:
 
 
 def _size(plot: Plot, panels: list[Panel]) -> tuple[float, float]:
-    """Of each panel, in inches. It is as narrow as a phone unless it holds too much for that."""
+    """The size of each panel in inches: as narrow as a phone, unless it holds too much for that."""
     n_ticks = max((len(_grouped(panel.rows, [plot.x])) for panel in panels), default=0)
     if plot.kind == "heatmap":
         return (_WIDE, 5.2) if n_ticks > 12 else (_WIDE, 3.8) if n_ticks > 6 else (_NARROW, 3.4)
@@ -154,7 +144,7 @@ def _charts(axes: list[Axes], panels: list[Panel], plot: Plot, units: dict[str, 
 
 
 def _legend(ax: Axes, entries: dict[str, Any]) -> None:
-    """Above the panel, in as many columns as fit."""
+    """Add a legend above the panel, in as many columns as fit."""
     n_letters = ax.figure.bbox.width / ax.figure.dpi * 14
     labels = [textwrap.fill(label, int(n_letters) - 5) for label in entries]
     n_columns = max(int(n_letters // (max(map(len, labels), default=0) + 5)), 1)
@@ -186,7 +176,7 @@ def _published(ax: Axes, x: Any, values: Any) -> dict[str, Any]:
 
 
 def _maps(plot: Plot, panels: list[Panel]) -> list[Panel]:
-    """Ours, and then each of the source's that differs."""
+    """The panels of a heat map: ours, and then each of the source's that differs."""
 
     def filled(panel: Panel, column: str) -> list[Row]:
         keys = (plot.x, plot.by, column)
@@ -240,7 +230,7 @@ def _heat_maps(axes: list[Axes], panels: list[Panel], plot: Plot, unit: Unit) ->
 
 
 def _brief(content: Cell, unit: Unit) -> str:
-    """What fits in a cell."""
+    """A value or range, short enough for a heat map's cell."""
     value, low, high = content if isinstance(content, tuple) else (content, None, None)
     shown = [x for x in ([low, high] if value is None else [value]) if isinstance(x, float)]
     texts = (f"{x:.2f}" if abs(x) < 10 and not unit else number(x, unit) for x in shown)
@@ -265,7 +255,7 @@ def _numbers(rows: list[Row], column: str) -> Any:
 
 
 def _shortened(label: str) -> str:
-    """Without its middle if it would crowd out the plot. The table below has it whole."""
+    """A label, without its middle if it would crowd out the plot. The table has it whole."""
     half = _LONGEST_LABEL // 2
     return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[-half:]}"
 

@@ -4,8 +4,7 @@ import csv
 import io
 import re
 
-from pytest_claims.expect import SUBJECT
-from pytest_claims.record import Cell, Check, Unit
+from pytest_claims.record import SUBJECT, Cell, Check, Unit
 from pytest_claims.rendering.findings import Finding, label_of
 from pytest_claims.rendering.readings import kind_of, outcome_of
 from pytest_claims.rendering.tables import Joined

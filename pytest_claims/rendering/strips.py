@@ -15,9 +15,9 @@ Span = tuple[float, float]
 
 @dataclass(frozen=True)
 class Strip:
-    """One check, from 0 to `WIDTH`. An interval without an end runs to the edge.
+    """The small plot of one check, as positions from 0 to `WIDTH`.
 
-    `beyond` is -1 or 1 if the point lies off the axis on that side, and 0 otherwise.
+    An interval without an end runs to the edge.
     """
 
     point: float | None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_claims.record import Cell, Claim, Report, Study
 from pytest_claims.rendering.readings import is_from_earlier_rules
 from pytest_claims.rendering.tables import Joined
-from pytest_claims.session import falsify
+from pytest_claims.shuffles import is_exposed, n_passes
 
 VERDICTS = {
     "pass": "All that the sentence says held: its numbers, within our interval and the tolerance.",
@@ -145,13 +145,12 @@ def provenance(report: Report) -> Iterator[Joined]:
 def _falsification(claims: list[Claim]) -> Iterator[str]:
     def tallies(some: Iterable[Claim]) -> str:
         return ", ".join(
-            f"{name_of(c.key)} ({falsify.n_passes(c.shuffles)} of {len(c.shuffles)} shuffles)"
-            for c in some
+            f"{name_of(c.key)} ({n_passes(c.shuffles)} of {len(c.shuffles)} shuffles)" for c in some
         )
 
     ran = [claim for claim in claims if claim.verdict != "not-run"]
-    exposed = [claim for claim in ran if falsify.is_exposed(claim.shuffles)]
-    lucky = [c for c in ran if falsify.n_passes(c.shuffles) and not falsify.is_exposed(c.shuffles)]
+    exposed = [claim for claim in ran if is_exposed(claim.shuffles)]
+    lucky = [c for c in ran if n_passes(c.shuffles) and not is_exposed(c.shuffles)]
     yield (
         f"Shuffled evidence, on which nothing should pass. Of {len(ran)} results, {len(exposed)} "
         "keep passing."

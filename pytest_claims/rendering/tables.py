@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_claims.expect import SUBJECT
-from pytest_claims.record import Cell, Claim, Table, Unit
+from pytest_claims.record import SUBJECT, Cell, Claim, Table, Unit
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,10 @@ from pytest_claims.session.report_folder import is_dry, options_of
 
 
 class Accountant:
-    """Follows collection and the tests' ends. Under xdist the census comes from a worker."""
+    """The plugin that tracks which claims were collected, and which of them finished.
+
+    Under xdist the census comes from a worker.
+    """
 
     def __init__(
         self, config: pytest.Config, collector: Collector, guard: Guard, keeper: Keeper

@@ -12,7 +12,8 @@ import pytest
 from msgspec.structs import replace
 
 from pytest_claims import privacy
-from pytest_claims.expect import EvidenceError, Expect, Inconclusive, NotAsked, NotRun
+from pytest_claims.exceptions import EvidenceError, Inconclusive, NotAsked, NotRun
+from pytest_claims.expect import Expect
 from pytest_claims.record import Check, Claim, Outcome
 from pytest_claims.session import quoting
 from pytest_claims.session.assertions.failures import Failure, counterexample, failures
@@ -59,7 +60,7 @@ class Attempt:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Around the test's body. A report that is made meanwhile is that of a subtest."""
+        """A context around the test's body. A report that is made meanwhile is a subtest's."""
         self.is_running = True
         try:
             with tracing(self.scope, self.held) if may_assert(self.scope) else nullcontext():

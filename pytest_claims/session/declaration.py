@@ -4,15 +4,15 @@ import inspect
 import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from difflib import get_close_matches
 from pathlib import Path, PurePath
 from typing import get_args
 
 import pytest
 
 from pytest_claims import privacy
-from pytest_claims.expect import NotAsked, NotRun
+from pytest_claims.exceptions import NotAsked, NotRun
 from pytest_claims.files import is_installed, test_files
+from pytest_claims.formatting import did_you_mean as did_you_mean
 from pytest_claims.plain import text
 from pytest_claims.record import FORMAT, Claim, Grade, Study
 from pytest_claims.session import quoting
@@ -83,10 +83,6 @@ def faulty(claim: Claim, item: pytest.Function, problem: str) -> Claim:
 
 def place_of(item: pytest.Function) -> str:
     return f"{item.path.name}:{(item.location[1] or 0) + 1}"
-
-
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    return "".join(f". Did you mean {near!r}?" for near in get_close_matches(word, list(known), 1))
 
 
 def command_for(

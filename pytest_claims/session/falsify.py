@@ -1,75 +1,17 @@
 """`--claims-falsify`: the empirical claims on evidence in which there is nothing to find."""
 
-import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import pytest
 from msgspec.structs import replace
 
-from pytest_claims.expect import NotRun
+from pytest_claims.exceptions import NotRun
 from pytest_claims.record import Claim, Verdict
 from pytest_claims.session.declaration import CLAIM
 from pytest_claims.session.selection import keep_only
-
-if TYPE_CHECKING:
-    import numpy as np
-
-# A sound effect passes one shuffle in 20. So one that passes the first gets more, and is exposed
-# by three passes. Luck does that less than once in 1,000 times.
-MOST_SHUFFLES = 5
-EXPOSING_PASSES = 3
-
-T = TypeVar("T", bound=Iterable[Any])
+from pytest_claims.shuffles import MOST_SHUFFLES, Null, is_settled
 
 _SETTLED = "no further shuffle is needed"
-
-
-@dataclass(frozen=True)
-class Null:
-    """`kind` is the claim's `null=`, which names what to shuffle. It is None in a usual run."""
-
-    kind: str | None = None
-    draw: int = 0
-
-    def rng(self, purpose: str = "") -> "np.random.Generator":
-        import numpy as np
-
-        return np.random.default_rng([self.draw, zlib.crc32(purpose.encode())])
-
-    def shuffle(self, values: T, within: Iterable[object] | None = None) -> T:
-        """A list, array or column, permuted among the places with the same value of `within`."""
-        if self.kind is None:
-            return values
-        import numpy as np
-
-        items = list(values)
-        groups = [None] * len(items) if within is None else list(within)
-        places = defaultdict(list)
-        for place, (_, group) in enumerate(zip(items, groups, strict=True)):
-            places[group].append(place)
-        # Seeded by the content, so that two columns are not permuted alike.
-        rng, order = self.rng(repr(items)), np.arange(len(items))
-        for own in places.values():
-            order[own] = rng.permutation(own)
-        if isinstance(values, list | tuple):
-            return cast(T, [items[place] for place in order])
-        return cast(T, np.asarray(values)[order])
-
-
-def n_passes(shuffles: Sequence[Verdict]) -> int:
-    """How many shuffles showed the effect. One that differs shows it too, at another size."""
-    return sum(verdict in ("pass", "differs") for verdict in shuffles)
-
-
-def is_exposed(shuffles: Sequence[Verdict]) -> bool:
-    return n_passes(shuffles) >= EXPOSING_PASSES
-
-
-def is_settled(shuffles: Sequence[Verdict]) -> bool:
-    return bool(shuffles) and (not n_passes(shuffles[:1]) or is_exposed(shuffles))
 
 
 def draw_of(item: pytest.Item) -> int:
@@ -88,6 +30,8 @@ def merged(draws: dict[int, Claim]) -> Claim:
 
 
 class Falsifier:
+    """The plugin behind `--claims-falsify`: it runs each claim on as many shuffles as it takes."""
+
     def __init__(self) -> None:
         self._verdicts: defaultdict[tuple[str, str], dict[int, Verdict]] = defaultdict(dict)
 

@@ -6,7 +6,8 @@ from copy import copy
 import msgspec
 import pytest
 
-from pytest_claims.expect import EvidenceError, Expect, NotRun, Unavailable
+from pytest_claims.exceptions import EvidenceError, NotRun, Unavailable
+from pytest_claims.expect import Expect
 from pytest_claims.journal import Journal
 from pytest_claims.record import Claim
 from pytest_claims.rendering import junit
@@ -23,6 +24,8 @@ _VERDICTS = pytest.StashKey[list[str]]()  # of each attempt so far
 
 
 class Judge:
+    """The plugin that follows each claim's test, and attaches its result to pytest's report."""
+
     def __init__(
         self,
         config: pytest.Config,
@@ -109,14 +112,14 @@ class Judge:
         return report
 
     def _expect(self, claim: Claim) -> Expect:
-        """Where no evidence is declared, the data is taken to be the author's own."""
+        """A claim's `expect`. With no evidence declared, the data counts as the author's own."""
         evidence = self.studies.of(claim).evidence
         if claim.audit or evidence is None:
             return Expect(own_data=not claim.extension)
         return Expect(own_data=evidence.own and not claim.extension, over=evidence.over)
 
     def _result(self, item: pytest.Function, attempt: Attempt) -> Result:
-        """A value that cannot be stored or compared is an error of this claim, and of no other."""
+        """The result to record. A value that cannot be stored is an error of this claim alone."""
         study = self.studies.of(attempt.declared)
         try:
             claim = attempt.result()

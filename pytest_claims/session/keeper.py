@@ -8,16 +8,18 @@ import pytest
 
 from pytest_claims.files import typed_path
 from pytest_claims.record import RecordError, Report, read_report, report_file
+from pytest_claims.rendering.plot_cache import PlotCache
 from pytest_claims.session import report_folder
 from pytest_claims.session.request import Request
 from pytest_claims.session.studies import StudyError
 
 
 class Keeper:
-    """The last report is set aside at the start, as a run can be killed at any moment.
+    """The plugin that looks after the report's folder.
 
-    It is put back if the run turns out to be of other tests, or the command is refused as typed.
-    `files` are those of the last report's claims that lie under this run's paths.
+    The last report is set aside at the start, as a run can be killed at any moment. It is put back
+    if the run turns out to be of other tests, or the command is refused as typed. `files` are
+    those of the last report's claims that lie under this run's paths.
     """
 
     def __init__(self, config: pytest.Config, request: Request) -> None:
@@ -88,11 +90,13 @@ class Keeper:
     def write(self, report: Report) -> str | None:
         """Write this run's report, or say why that failed."""
         self._undo = None
+        plots = PlotCache(getattr(self.config, "cache", None))
         try:
             report_folder.set_aside(self.folder, self.config.rootpath)
-            report_folder.write_report(report, self.folder)
+            report_folder.write_report(report, self.folder, plots=plots)
         except (OSError, RecordError) as error:
             return f"The report could not be written: {error}"
+        plots.save()
         return None
 
 

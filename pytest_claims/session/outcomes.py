@@ -6,13 +6,16 @@ import pytest
 
 from pytest_claims.record import Claim, Verdict
 from pytest_claims.rendering.summary import unreached
-from pytest_claims.session import falsify
+from pytest_claims.shuffles import is_exposed
 
 
 def set_outcome(
     report: pytest.TestReport, claim: Claim, *, strict: bool, tracebacks: Sequence[object]
 ) -> None:
-    """`tracebacks` are those of the failed assertions and crashes, as pytest shows them."""
+    """Give pytest's report the outcome that matches the verdict.
+
+    `tracebacks` are those of the failed assertions and crashes, as pytest shows them.
+    """
     report.__dict__.pop("wasxfail", None)
     message = f"{claim.verdict}: {claim.reason}" if claim.reason else claim.verdict
     message += f". To settle it: {claim.settle}" if claim.settle else ""
@@ -47,6 +50,6 @@ def set_outcome_on_shuffles(
     """Under `--claims-falsify` a test passes unless its claim keeps passing."""
     report.__dict__.pop("wasxfail", None)
     report.outcome, report.longrepr = "passed", None
-    if falsify.is_exposed(shuffles):
+    if is_exposed(shuffles):
         report.outcome = "failed"
         report.longrepr = f"{claim.id} passes on shuffled evidence, so its pass shows nothing"

@@ -36,13 +36,13 @@ def hashed(text: str) -> str:
 
 
 def is_prose(text: str) -> bool:
-    """Four words or more, or as much in a script without spaces."""
+    """Whether a text has four words or more, or as much in a script without spaces."""
     words = [word for word in text[:400].replace("\\n", " ").split() if _WORD.search(word)]
     return len(words) >= 4 or bool(_UNSPACED.search(text[:400]))
 
 
 def without_quoted_text(message: str, typed: str) -> str:
-    """With "…" for each quoted run of prose, unless it starts as the author typed it."""
+    """The message with "…" for each quoted run of prose that its author did not type."""
 
     def cut(found: re.Match[str]) -> str:
         is_data = is_prose(found[2]) and found[2][:_START] not in typed

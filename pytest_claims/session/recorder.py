@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from pytest_claims import baseline, privacy
+from pytest_claims import baseline, privacy, shuffles
 from pytest_claims.record import FORMAT, Claim, Report, Run, Stage, Study, report_file
 from pytest_claims.rendering import junit, summary
 from pytest_claims.result import Result, shareable
@@ -22,6 +22,8 @@ from pytest_claims.session.report_folder import RECORD
 
 
 class Recorder:
+    """The plugin that gathers all results into the report. Under xdist, no worker has one."""
+
     def __init__(
         self, config: pytest.Config, accountant: Accountant, guard: Guard, keeper: Keeper
     ) -> None:
@@ -61,7 +63,7 @@ class Recorder:
         self.closing_line = failure or f"Report: {Path(self.keeper.named, 'report.html')}"
         problems += filter(None, [failure])
         junit.add_to_suite(self.config, self.report, problems)
-        is_exposed = any(falsify.is_exposed(claim.shuffles) for claim in self.report.claims)
+        is_exposed = any(shuffles.is_exposed(claim.shuffles) for claim in self.report.claims)
         if (problems or is_exposed) and exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

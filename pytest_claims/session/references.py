@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from pytest_claims.files import is_installed
+from pytest_claims.formatting import did_you_mean
 from pytest_claims.session.assertions.source import source_of
-from pytest_claims.session.declaration import declared_elsewhere, did_you_mean
+from pytest_claims.session.declaration import declared_elsewhere
 
 NULLS = ("labels", "generators", "domains", "forms")
 
@@ -19,7 +20,10 @@ _WORDS = r"""(?<!null=)(?<!null = )["']([\w -]+)["']"""
 
 
 class References:
-    """`ids` are those of the claims at hand. Others are looked for in the project's test files."""
+    """A check of the names that markers refer to: other claims, and kinds of null.
+
+    `ids` are those of the claims at hand. Others are looked for in the project's test files.
+    """
 
     def __init__(
         self, config: pytest.Config, ids: Collection[str], whole: Collection[Path]

@@ -13,6 +13,7 @@ import pytest
 
 from pytest_claims.files import write_atomically
 from pytest_claims.record import RecordError, Report, read_report
+from pytest_claims.rendering.plot_cache import PlotCache
 from pytest_claims.session import git
 
 PREVIOUS = "previous"
@@ -113,13 +114,15 @@ def set_aside(folder: Path, root: Path) -> Callable[[], None]:
     return put_back
 
 
-def write_report(report: Report, folder: Path, json_name: str = RECORD) -> None:
+def write_report(
+    report: Report, folder: Path, json_name: str = RECORD, *, plots: PlotCache | None = None
+) -> None:
     """Write the record and its renderings. If they cannot be drawn, the record is still saved."""
     from pytest_claims.rendering import markdown, page
 
     *renderings, record = files_of(folder / json_name)
     try:
-        texts = [_sealed(render(report)) for render in (markdown.render, page.render)]
+        texts = [_sealed(markdown.render(report)), _sealed(page.render(report, plots))]
     except Exception as error:
         write_atomically({record: report.to_json()})
         for path in renderings:
@@ -155,7 +158,7 @@ def _is_baseline(report: Report, place: Path) -> bool:
 
 
 def _sealed(text: str) -> bytes:
-    """With a last line that shows the file to be ours, and not edited since."""
+    """A rendering with a last line that shows it to be ours, and not edited since."""
     content = text.encode().rstrip(b"\n") + b"\n"
     return content + _SEAL % _digest(content)
 

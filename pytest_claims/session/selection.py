@@ -5,8 +5,9 @@ from collections.abc import Callable, Generator
 
 import pytest
 
+from pytest_claims.formatting import did_you_mean
 from pytest_claims.record import Claim
-from pytest_claims.session.declaration import CLAIM, did_you_mean
+from pytest_claims.session.declaration import CLAIM
 
 
 def keep_only(
@@ -19,6 +20,8 @@ def keep_only(
 
 
 class Selector:
+    """The plugin behind `--claims-only` and `--claims-list`."""
+
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         config.option.collectonly |= config.getoption("--claims-list")

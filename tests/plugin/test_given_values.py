@@ -167,7 +167,7 @@ def test_no_value_costs_another_claim_its_result(project):
 
 
 def test_the_record_is_saved_even_if_it_cannot_be_drawn(project, monkeypatch):
-    monkeypatch.setattr("pytest_claims.rendering.page.render", lambda report: 1 / 0)
+    monkeypatch.setattr("pytest_claims.rendering.page.render", lambda *_: 1 / 0)
     project.one_claim("assert 1")
     assert (project.run().ret, project.claim["verdict"]) == (1, "pass")
 
