@@ -6,7 +6,8 @@ Prose counts as data unless the claim's own file holds it, since then its author
 import hashlib
 import re
 from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice
 from traceback import walk_tb
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
@@ -19,6 +20,7 @@ _WORD = re.compile(r"(?<!\\)\w+|(?<=\\[nrt])\w+")
 _LONGEST_LABEL = 120
 _LONGEST_MESSAGE = 2_000
 _MOST_VALUES = 500_000
+_DEEPEST = 4  # containers within containers
 _START = 16  # characters by which a text is found in a message
 # Excerpts are dearer to look for. The texts that variables hold directly come first.
 _EXCERPT, _MOST_SEARCHED, _MOST_LETTERS = 6, 1_000, 500_000
@@ -37,8 +39,8 @@ def hashed(text: str) -> str:
 
 def is_prose(text: str) -> bool:
     """Whether a text has four words or more, or as much in a script without spaces."""
-    words = [word for word in text[:400].replace("\\n", " ").split() if _WORD.search(word)]
-    return len(words) >= 4 or bool(_UNSPACED.search(text[:400]))
+    words = filter(_WORD.search, text[:400].replace("\\n", " ").split())
+    return len(list(islice(words, 4))) == 4 or bool(_UNSPACED.search(text[:400]))
 
 
 def without_quoted_text(message: str, typed: str) -> str:
@@ -71,7 +73,7 @@ def shareable_message(
             start = text.lstrip()[:_START]
             if start in message and is_prose(text) and start not in typed:
                 message = _without(text, start, message)
-        message = _without_excerpts(message, list(filter(is_prose, texts[:_MOST_SEARCHED])), typed)
+        message = _without_excerpts(message, texts[:_MOST_SEARCHED], typed)
     return without_user(without_quoted_text(message, typed))
 
 
@@ -91,9 +93,7 @@ def _without_excerpts(message: str, texts: list[str], typed: str) -> str:
     """Cut each run of six words that stands anywhere in one of the texts."""
     words = list(_WORD.finditer(message))
     runs = [[word[0] for word in words[i : i + _EXCERPT]] for i in range(len(words) - _EXCERPT + 1)]
-    data, own = (
-        " ".join(_WORD.findall(some)) for some in (" _ ".join(texts)[:_MOST_LETTERS], typed)
-    )
+    data, own = _words_of(" _ ".join(filter(is_prose, texts))[:_MOST_LETTERS]), _words_of(typed)
     is_cut = [False] * len(words)
     for i, run in enumerate(map(" ".join, runs)):
         if run in data and run not in own:
@@ -106,14 +106,22 @@ def _without_excerpts(message: str, texts: list[str], typed: str) -> str:
     return message
 
 
+# Claim after claim is skipped with the same corpus at hand.
+@lru_cache(maxsize=8)
+def _words_of(text: str) -> str:
+    """The text's words, with one space between them and no punctuation."""
+    return " ".join(_WORD.findall(text))
+
+
 def _texts(values: list[Any]) -> Iterator[str]:
     """The strings that these values hold: in containers, arrays, data frames and attributes."""
     level, seen = values, set[int]()
-    for _ in range(5):
-        yield from (value for value in level if isinstance(value, str))
+    for _ in range(_DEEPEST):
+        yield from [value for value in level if isinstance(value, str)]
         holders = {id(v): v for v in level if not isinstance(v, str) and id(v) not in seen}
         seen.update(holders)
-        level = list(islice((x for v in holders.values() for x in _inside(v)), _MOST_VALUES))
+        level = list(islice(chain.from_iterable(map(_inside, holders.values())), _MOST_VALUES))
+    yield from [value for value in level if isinstance(value, str)]
 
 
 def _inside(value: Any) -> Any:
@@ -125,8 +133,11 @@ def _inside(value: Any) -> Any:
     if kind.__name__ == "DataFrame" and hasattr(kind, "items"):
         return (column for _, column in value.items())
     if kind.__name__ in ("Series", "ndarray"):
-        holds_text = getattr(value.dtype, "kind", "") in ("O", "U", "T")
-        return getattr(value, "flat", value) if holds_text else ()
+        if getattr(value.dtype, "kind", "") not in ("O", "U", "T"):
+            return ()
+        if hasattr(value, "iloc"):  # an Arrow-backed column is slow to iterate
+            return value.iloc[:_MOST_VALUES].to_numpy(dtype=object)
+        return getattr(value, "flat", value)
     is_code = issubclass(kind, ModuleType | FunctionType | type)
     is_pytests = str(kind.__module__).startswith(("_pytest", "pluggy"))
     return () if is_code or is_pytests else getattr(value, "__dict__", {}).values()

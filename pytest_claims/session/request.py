@@ -32,7 +32,8 @@ class Request:
         self.config, self.root = config, config.rootpath.resolve()
         parser, arguments = config.stash[PARSER], config.invocation_params.args
         words = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *arguments]
-        typed, alone = (vars(parser.parse_known_args(some)) for some in (words, arguments))
+        typed = vars(parser.parse_known_args(words))
+        alone = typed if len(words) == len(arguments) else vars(parser.parse_known_args(arguments))
         self.is_filtered = any(map(typed.get, _FILTERS))
         self.is_dry = is_dry(typed.get)
         self.asks_for_claims = any(alone[key] not in (None, False, "none") for key in _RUN_OPTIONS)

@@ -1,6 +1,7 @@
 """Whether a claim can reach an assertion at all. Tracing is slow, so one that cannot is spared."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ from pytest_claims.session.assertions.source import Source, source_of
 from pytest_claims.session.assertions.syntax import Function
 
 _SEES_A_HELPER = pytest.StashKey[dict[str, bool]]()  # by the file of a module
+_LATE_IMPORT = re.compile(r"^(?!from |import ).*[ \t]import[ \t]", re.MULTILINE)
 _MOST_ITEMS = 100  # of a list or dict that may hold checking functions
 
 
@@ -54,7 +56,8 @@ def _has_helper(scope: Scope, file: str) -> bool:
 
 
 def _late_imports(source: Source) -> Iterator[str]:
-    if " import " not in source.text.replace("\t", " "):
+    """The modules that functions import. A file whose imports are all unindented is not parsed."""
+    if not _LATE_IMPORT.search(source.text):
         return
     functions = (node for node in ast.walk(source.tree) if isinstance(node, Function))
     for node in (node for function in functions for node in ast.walk(function)):
