@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from pytest_claims.analysis.arrays import Bools, Floats, Ints
+from pytest_claims.analysis.solvers.evaluator import softplus
 from pytest_claims.analysis.solvers.placement import one_blas_thread
 from pytest_claims.analysis.solvers.standardised import NotConverged, StandardisedMatrix
 
@@ -112,7 +113,7 @@ def _proximal_newton(A: Floats, y: Bools, costs: Floats, w: Floats) -> Floats:
     signs = np.where(y, -1.0, 1.0)
 
     def objective(w: Floats) -> float:
-        return float(np.abs(w).sum() + costs @ np.logaddexp(0, signs * (w @ A)))
+        return float(np.abs(w).sum() + costs @ softplus(signs * (w @ A)))
 
     for _ in range(_MOST_STEPS):
         p = expit(w @ A)
@@ -121,7 +122,8 @@ def _proximal_newton(A: Floats, y: Bools, costs: Floats, w: Floats) -> Floats:
         if violation.max() < _TOLERANCE:
             return w
         moving = (w != 0) | (violation > 0)
-        weighted = A[moving] * np.sqrt(costs * p * (1 - p))
+        weighted = A[moving]
+        weighted *= np.sqrt(costs * p * (1 - p))
         step = np.zeros_like(w)
         # The model needs solving only to a small share of what is left to gain.
         gap = float(np.clip(1e-4 * violation.max() ** 2, 1e-14, 1e-4))
