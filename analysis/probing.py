@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pytest_claims.analysis.arrays import Ints
+from pytest_claims.analysis.arrays import Floats, Ints
 from pytest_claims.analysis.neurons import patching
 from pytest_claims.analysis.neurons.cells import FoldFit, LabelledActivations, fit
 from pytest_claims.analysis.neurons.detection import Detection, detect
@@ -74,7 +74,7 @@ def _sample(
     classes = _codes("labels", labels, n_rows)
     if classes.max() != 1:
         raise ValueError(f"labels needs two distinct values, and has {classes.max() + 1}")
-    copies = pd.factorize(np.array([hashlib.sha1(row.tobytes()).hexdigest() for row in flat]))[0]
+    copies = _duplicate_codes(flat)
     sources = copies if groups is None else linked(copies, _codes("groups", groups, n_rows))
     if (fewest := min(len(set(sources[classes == c])) for c in (0, 1))) < FEWEST_GROUPS:
         raise ValueError(f"a class has {fewest} distinct rows or groups; it takes {FEWEST_GROUPS}")
@@ -84,6 +84,17 @@ def _sample(
     return LabelledActivations(
         flat, classes == 1, domains, sources, values.shape[1] if values.ndim == 3 else 1
     )
+
+
+def _duplicate_codes(X: Floats) -> Ints:
+    """Number the distinct rows of a float32 matrix, in order of first appearance."""
+    # A checksum is ten times as fast as a hash, and only rows that share one can be equal.
+    checksums = pd.Index(X.view(np.uint32).sum(axis=1, dtype=np.uint32))
+    first_copy = np.arange(len(X))
+    seen: dict[bytes, int] = {}
+    for row in np.flatnonzero(checksums.duplicated(keep=False)).tolist():
+        first_copy[row] = seen.setdefault(hashlib.sha1(X[row].tobytes()).digest(), row)
+    return pd.factorize(first_copy)[0]
 
 
 def _codes(name: str, column: ArrayLike, n_rows: int) -> Ints:

@@ -12,11 +12,14 @@ from pytest_claims.analysis.intervals import Estimate, cv_mean, cv_ratio
 from pytest_claims.analysis.neurons import splits
 from pytest_claims.analysis.solvers.early_stop import evaluate_as_released
 from pytest_claims.analysis.solvers.evaluator import evaluate
+from pytest_claims.analysis.solvers.placement import transposed
 from pytest_claims.analysis.solvers.selector import Selection, scaled_C, select
 from pytest_claims.analysis.solvers.standardised import StandardisedMatrix
 
 CHANCE = 0.5
 STABLE_SHARE = 0.8  # 12 of 15 cells
+
+_BLOCK_ENTRIES = 2**17  # gathered at a time, so that the temporary arrays stay in the CPU's cache
 
 # The authors' has folds by row, plain accuracy and an evaluator that stops early.
 ProtocolName = Literal["sound", "authors"]
@@ -80,9 +83,13 @@ class FoldFit:
 
     def contributions(self, X: Floats, sets: Ints) -> Floats:
         """What each set of neurons (a row of `sets`) adds to each test row's score."""
-        gathered = X.take(self.rows[:, None, None] * X.shape[1] + sets)
-        centred = gathered - self.mean[sets]
-        return np.asarray(np.einsum("rsk,sk->sr", centred, self.weights[sets], dtype=float))
+        rows, mean, weights = self.rows, self.mean[sets], self.weights[sets]
+        n_blocks = len(rows) * sets.size // _BLOCK_ENTRIES + 1
+        parts = []
+        for block in np.array_split(rows, n_blocks):
+            centred = X.take(block[:, None, None] * X.shape[1] + sets) - mean
+            parts.append(np.einsum("rsk,sk->sr", centred, weights, dtype=float))
+        return np.hstack(parts)
 
     def refit(self, columns: Floats) -> Floats:
         """The test rows' scores from a new evaluator on these columns alone."""
@@ -112,6 +119,9 @@ def fit(
     advance(0.3)
     probes = EVALUATORS[protocol](design, labels)
     advance(0.7)
+    # Gathering columns from a row-major matrix is slow, so it is done once for all cells.
+    selected = np.unique(np.concatenate([selection.features for selection in selections]))
+    columns = transposed(sample.X.take(selected, axis=1))
     return [
         FoldFit(
             protocol,
@@ -122,7 +132,9 @@ def fit(
             mean=design.centre + design.mean[i] * design.spread,
             weights=probes.weights[i] / design.spread,
             scores=probes.scores[i],
-            sparse_scores=_scores(sample.X[:, selection.features], labels, train[i], protocol),
+            sparse_scores=_scores(
+                columns[selected.searchsorted(selection.features)].T, labels, train[i], protocol
+            ),
         )
         for i, selection in enumerate(selections)
     ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_claims.analysis.arrays import Floats
+from pytest_claims.analysis.arrays import Bools, Floats
 from pytest_claims.analysis.intervals import Estimate
 from pytest_claims.analysis.neurons.cells import (
     CHANCE,
@@ -66,6 +66,19 @@ class Performance:
         )
 
 
+def weighted_auc(labels: Bools, scores: Floats, weights: Floats) -> float:
+    """Compute the ROC AUC as `sklearn.metrics.roc_auc_score` does, without its input validation.
+
+    On a small sample that validation takes as long as fitting the probes.
+    """
+    _, rank = np.unique(scores, return_inverse=True)
+    positive, negative = np.bincount(rank, weights * labels), np.bincount(rank, weights * ~labels)
+    # Weighted pairs in which each class has the higher score, with ties counted half.
+    wins = positive @ (negative.cumsum() - negative / 2)
+    losses = negative @ (positive.cumsum() - positive / 2)
+    return float(wins / (wins + losses))
+
+
 def _reaching(found: Estimate, reach: float) -> Estimate:
     return Estimate(
         found.value, min(found.low, found.value - reach), max(found.high, found.value + reach)
@@ -73,16 +86,14 @@ def _reaching(found: Estimate, reach: float) -> Estimate:
 
 
 def _measure(cell: FoldFit, all_scores: Floats) -> tuple[float, float, float, float]:
-    from sklearn.metrics import roc_auc_score
-
     labels, scores = cell.labels[cell.rows], all_scores[cell.rows]
-    if len(set(labels)) < 2:
+    if labels.all() or not labels.any():
         return (np.nan,) * 4
     shares = cell.shares
     flagged = shares * (scores > 0)
     return (
         cell.accuracy(scores),
-        roc_auc_score(labels, scores, sample_weight=shares),
+        weighted_auc(labels, scores, shares),
         2 * flagged[labels].sum() / (flagged.sum() + shares[labels].sum()),
         flagged[~labels].sum() / shares[~labels].sum(),
     )
