@@ -1,9 +1,14 @@
 """One generator's probes at the paper's size, against scikit-learn, skglm and the released way.
 
 Peers fit each cell from nothing, so they run on a few cells and are scaled up to 15.
+
+`python benchmarks/probes.py [KIND ...]` times only `probe`, on synthetic activations, and needs no
+cache.
 """
 
-from collections.abc import Callable, Iterator
+import argparse
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
 from typing import Any
@@ -12,9 +17,11 @@ import numpy as np
 from full_size import Noisy
 from skglm import SparseLogisticRegression
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import StandardScaler
 from timing import Row, timed
 
+from pytest_claims.analysis import probing
 from pytest_claims.analysis.arrays import Bools, Floats, Ints
 from pytest_claims.analysis.neurons import ablation, breakdown, detection, patching, splits
 from pytest_claims.analysis.neurons.cells import (
@@ -33,6 +40,10 @@ N_ROWS = 7500
 N_CELLS = 3
 # What the released code does in each cell: full probes, patched predictions, and ablated ones.
 N_REFITS, N_PATCHES, N_ABLATIONS = 7, 2 * 2960, 147
+
+KINDS = ("independent", "correlated", "no-signal", "dense")
+USUAL_KINDS = KINDS[:2]
+LARGE = (50_000, 4096)
 
 
 class Peer:
@@ -124,6 +135,73 @@ def rows(real: Experiments) -> Iterator[Row]:
     linear = timed(lambda: [peer.flips(model, controls[:, :k]) for _, k in ways])[1]
     well = l1["liblinear"][1] + l2["authors"][1] - (l1["skglm"][1] - unscaled) + len(test) * linear
     yield Row("One generator's main run", ours, "scikit-learn, each fit once, linear patches", well)
+    yield from probe_rows()
+
+
+def probe_rows(
+    kinds: Sequence[str] = USUAL_KINDS, shape: tuple[int, int] = LARGE, seed: int = 0
+) -> Iterator[Row]:
+    """Time all of `probe` against the three fits that skglm and scikit-learn make in each cell."""
+    # Imports and compilation are not timed, on either side.
+    X, y = synthetic("independent", (2048, 2048), seed)
+    probing.probe(X, y)
+    _peer_cell(X, y, np.arange(len(y)) % splits.N_FOLDS == 0)
+    for kind in kinds:
+        yield from _probe_rows(kind, *synthetic(kind, shape, seed))
+
+
+def synthetic(kind: str, shape: tuple[int, int], seed: int) -> tuple[Floats, Bools]:
+    """Make activations and labels. The signal is in 20 neurons, or in all if `kind` is "dense".
+
+    "correlated" is like a model's activations: a power-law spectrum, a floor, heavy-tailed scales.
+    """
+    rng, (n_rows, n_neurons) = np.random.default_rng(seed), shape
+    normal = partial(rng.standard_normal, dtype=np.float32)
+    X, y = normal(shape), rng.random(n_rows) < 0.5
+    if kind == "independent":
+        X[y, :20] += 0.3
+    elif kind == "dense":
+        X[y] += 0.1 * normal(n_neurons)
+    elif kind == "correlated":
+        strengths = 1.5 * np.arange(1, 513, dtype=np.float32) ** -0.5
+        X += (normal((n_rows, len(strengths))) * strengths) @ normal((len(strengths), n_neurons))
+        X[y, :20] += 1
+        np.maximum(X, -0.5, out=X)
+        X *= np.exp(1.5 * normal(n_neurons))
+    return X, y
+
+
+def _probe_rows(kind: str, X: Floats, y: Bools) -> Iterator[Row]:
+    result, ours = timed(lambda: probing.probe(X, y))
+    test = splits.held_out(y, np.zeros(len(y), dtype=int), np.arange(len(y)))
+    accuracies, n_selected, scaling, fitting = _peer_cell(X, y, test[0])
+    performance = result.performance
+    gap = np.abs(accuracies - [performance.full.accuracy[0], performance.sparse.accuracy[0]]).max()
+    agreement = f"accuracy within {gap:.2%}; selects {performance.n_selected[0]:.0f}"
+    agreement += f" against {n_selected}"
+    work, peer = f"`probe`, {len(X):,} × {X.shape[1]:,}, {kind}", "skglm and lbfgs"
+    yield Row(work, ours, peer, len(test) * (scaling + fitting), agreement, bool(gap <= 0.01))
+    yield Row(work, ours, f"{peer}, their scaling left out", len(test) * fitting)
+
+
+def _peer_cell(X: Floats, y: Bools, test: Bools) -> tuple[Floats, int, float, float]:
+    """Return the full and sparse accuracy, the selection's size, and the seconds to scale and fit.
+
+    The peers stay in float32, scale in place, and get their layouts and predictions free of charge.
+    """
+    scaler, train = StandardScaler(copy=False), y[~test]
+    Z, scaling = timed(lambda: scaler.fit_transform(X[~test]))
+    by_column, tested = np.asfortranarray(Z), scaler.transform(X[test])
+    l1 = SparseLogisticRegression(alpha=1 / (scaled_C(len(X)) * len(Z)))
+    fitting = timed(lambda: l1.fit(by_column, train))[1]
+    selected = np.flatnonzero(l1.coef_)
+
+    accuracies = np.full(2, 0.5)
+    for i, neurons in enumerate([slice(None), selected] if len(selected) else [slice(None)]):
+        l2 = LogisticRegression(tol=1e-7, max_iter=5000)
+        fitting += timed(partial(l2.fit, Z[:, neurons], train))[1]
+        accuracies[i] = balanced_accuracy_score(y[test], l2.predict(tested[:, neurons]))
+    return accuracies, len(selected), scaling, fitting
 
 
 def _main_run(sample: LabelledActivations) -> list[FoldFit]:
@@ -148,3 +226,22 @@ def _flip_ratio_gap(
     return float(
         abs(patching.patch_selections(sample, cells).ratio.value * rates[1] / rates[0] - 1)
     )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time `probe` against skglm and scikit-learn.")
+    parser.add_argument("kinds", nargs="*", help=f"of {', '.join(KINDS)}; default: the first two")
+    parser.add_argument("--shape", nargs=2, type=int, default=LARGE, metavar=("ROWS", "NEURONS"))
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    if unknown := set(args.kinds) - set(KINDS):
+        parser.error(f"{min(unknown)} is none of {', '.join(KINDS)}")
+    failed = False
+    for row in probe_rows(args.kinds or USUAL_KINDS, tuple(args.shape), args.seed):
+        print(row, flush=True)
+        failed |= not row.agrees
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()
