@@ -1,4 +1,4 @@
-"""Names for the types in signatures."""
+"""Type aliases for arrays and for progress callbacks."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,9 +10,9 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
-# Called with each further share of a long computation that is done.
+# A progress callback. It is given the fraction of the work that was done since its last call.
 Advance = Callable[[float], object]
 
 
 def unwatched(share: float) -> None:
-    """The `Advance` of a caller that shows no progress."""
+    """Ignore progress. This is the default `Advance`."""

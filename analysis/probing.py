@@ -1,4 +1,4 @@
-"""Sparse probing and activation patching on any arrays, by the neurons study's sound protocol."""
+"""Sparse probing and activation patching of any activations, as in the neurons study."""
 
 import hashlib
 from collections.abc import Iterable
@@ -26,14 +26,43 @@ def probe(
     strata: ArrayLike | None = None,
     C: float | None = None,
 ) -> Detection:
-    """In 5 folds × 3 seeds, select neurons by L1, probe all and the selection, and patch it.
+    """Find the neurons that predict a binary label, and test them by probing and patching.
 
-    `X` is (n_rows, n_neurons) or (n_rows, n_layers, width). `labels` has two values, of which the
-    greater is the positive class. Rows of one group stay in one fold, and so do equal rows. Folds
-    are stratified by `strata`, and a patch takes its donor from the target's stratum.
+    Cross-validation has 15 cells (5 folds × 3 seeds). In each, an L1 logistic regression selects
+    neurons on the standardised training rows. One L2 logistic regression is then fitted on all
+    neurons and another on the selection, and the selection is patched as in `patch`.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_neurons) or (n_rows, n_layers, width)
+        The activations, with a row for each example. Neurons are numbered layer by layer.
+    labels : array-like of shape (n_rows,)
+        Two distinct values, of which the greater is the positive class.
+    groups : array-like of shape (n_rows,), default=None
+        Rows of one group, such as the texts made from one prompt, stay in one fold. Equal rows
+        always do.
+    strata : array-like of shape (n_rows,), default=None
+        Folds are stratified by these values and by class, and a patched row takes its donor from
+        its own stratum.
+    C : float, default=None
+        The inverse strength of the L1 penalty, as in scikit-learn: a larger C selects more
+        neurons. The default is 37.5 / n_rows, which is the paper's penalty per row.
+
+    Returns
+    -------
+    Detection
+        `stable_set` lists the neurons that are selected in at least 12 of the 15 cells.
+        `accuracy.full` and `accuracy.sparse` are the balanced test accuracies of the two probes,
+        with 90% intervals. `patching` is the result of patching each cell's own selection.
+
+    Raises
+    ------
+    ValueError
+        If the shapes disagree, a value is missing or not finite, a class has fewer than 20
+        distinct rows or groups, or no stratum holds both classes.
     """
-    sample = _sample(X, labels, groups, strata)
-    return detect(sample, _cells(sample, C))
+    sample = _validated(X, labels, groups, strata)
+    return detect(sample, _fit_cells(sample, C))
 
 
 def patch(
@@ -44,29 +73,62 @@ def patch(
     groups: ArrayLike | None = None,
     strata: ArrayLike | None = None,
 ) -> Patching:
-    """Give negative test rows a positive one's values in these neurons, against random sets.
+    """Test whether patching the given neurons flips a probe's prediction more than random ones do.
 
-    The neurons must have been chosen on other rows, or the interval is too hopeful.
+    In each of 15 cells (5 folds × 3 seeds), an L2 logistic regression is fitted on all neurons.
+    Each negative test row is then given the values that a positive test row, its donor, has in
+    `neurons`. The control is 20 random sets of as many neurons. The model is not run again, so this
+    measures what the probe relies on.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_neurons) or (n_rows, n_layers, width)
+        The activations, with a row for each example. Neurons are numbered layer by layer.
+    labels : array-like of shape (n_rows,)
+        Two distinct values, of which the greater is the positive class.
+    neurons : iterable of int
+        The indices of the neurons to patch. They must have been chosen on other rows, or the
+        intervals are too optimistic.
+    groups : array-like of shape (n_rows,), default=None
+        Rows of one group, such as the texts made from one prompt, stay in one fold. Equal rows
+        always do.
+    strata : array-like of shape (n_rows,), default=None
+        Folds are stratified by these values and by class, and a patched row takes its donor from
+        its own stratum.
+
+    Returns
+    -------
+    Patching
+        `selected_rate` and `random_rate` are the fractions of negative rows that flip to
+        positive, and `ratio` is the first over the second. `net_excess` is their difference after
+        subtracting flips in the other direction. The last two have 90% intervals.
+
+    Raises
+    ------
+    ValueError
+        If the shapes disagree, a value is missing or not finite, a class has fewer than 20
+        distinct rows or groups, or no stratum holds both classes.
     """
-    sample, chosen = _sample(X, labels, groups, strata), np.unique(list(neurons))
+    sample, chosen = _validated(X, labels, groups, strata), np.unique(list(neurons))
     n_neurons = sample.X.shape[1]
     if chosen.dtype.kind not in "iu" or not 0 <= chosen[0] <= chosen[-1] < n_neurons:
         raise ValueError(f"neurons must be one or more indices from 0 to {n_neurons - 1}")
-    patchers = [Patcher(sample, cell, neurons=chosen) for cell in _cells(sample, None)]
+    patchers = [Patcher(sample, cell, neurons=chosen) for cell in _fit_cells(sample, None)]
     control = patching.random_sets(n_neurons, len(chosen))
     return patching.compare(sample, patchers, [control] * len(patchers))
 
 
-def _cells(sample: LabelledActivations, C: float | None) -> list[FoldFit]:
+def _fit_cells(sample: LabelledActivations, C: float | None) -> list[FoldFit]:
     if C is not None and not C > 0:
         raise ValueError(f"C must be above 0, and is {C}")
     test = sample.held_out()
     return fit(sample, ~test, test, C or scaled_C(len(sample.X)), "sound")
 
 
-def _sample(
+def _validated(
     X: ArrayLike, labels: ArrayLike, groups: ArrayLike | None, strata: ArrayLike | None
 ) -> LabelledActivations:
+    """Check the caller's arrays, and put equal rows and rows of one group in one source."""
     values = np.asarray(X, dtype=np.float32)
     if values.ndim not in (2, 3) or not values.size:
         raise ValueError(f"X needs 2 or 3 axes, rows first, and has the shape {values.shape}")
@@ -88,7 +150,7 @@ def _sample(
 
 def _duplicate_codes(X: Floats) -> Ints:
     """Number the distinct rows of a float32 matrix, in order of first appearance."""
-    # A checksum is ten times as fast as a hash, and only rows that share one can be equal.
+    # A checksum is much faster than a hash, and only rows that share one can be equal.
     checksums = pd.Index(X.view(np.uint32).sum(axis=1, dtype=np.uint32))
     first_copy = np.arange(len(X))
     seen: dict[bytes, int] = {}
@@ -98,6 +160,7 @@ def _duplicate_codes(X: Floats) -> Ints:
 
 
 def _codes(name: str, column: ArrayLike, n_rows: int) -> Ints:
+    """Encode a column as integers from 0, in the sorted order of its values."""
     if np.shape(column) != (n_rows,):
         raise ValueError(f"X has {n_rows} rows, and {name} has the shape {np.shape(column)}")
     codes = pd.factorize(np.asarray(column, dtype=object), sort=True)[0]

@@ -1,4 +1,4 @@
-"""Printed numbers, and arithmetic that keeps track of what their rounding hides."""
+"""Interval arithmetic on numbers that a paper prints in rounded form."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from decimal import Decimal
 
 @dataclass(frozen=True)
 class Rounded:
-    """`value` as printed, and the least and the most that it can stand for."""
+    """A printed number, with the lowest and highest values that would round to it."""
 
     value: float
     low: float
@@ -15,7 +15,11 @@ class Rounded:
 
     @classmethod
     def of(cls, number: "Rounded | str | float", scale: float = 1) -> "Rounded":
-        """Text is good to half a unit of its last digit, which in "1.5e2" is a ten."""
+        """Parse a number and multiply it by `scale`.
+
+        A string is exact to half a unit of its last digit, so "1.5e2" is 145 to 155. A float is
+        taken to be exact.
+        """
         if isinstance(number, Rounded):
             return number
         if not isinstance(number, str):
@@ -41,5 +45,5 @@ class Rounded:
         return Rounded(self.value / other.value, min(ends), max(ends))
 
     def distance(self, other: "Rounded") -> float:
-        """Zero if both can stand for the same number."""
+        """Measure the gap between the two ranges, which is 0 if they overlap."""
         return max(round(max(self.low - other.high, other.low - self.high), 12), 0)

@@ -13,7 +13,11 @@ from pytest_claims.analysis.neurons.patching import SWEEP, random_sets
 
 @dataclass(frozen=True)
 class Ablation:
-    """The drop in each cell. `complement` ablates all but the top k, and leaves those."""
+    """The drop in accuracy in each cell, for three choices of what to ablate.
+
+    `selected` ablates the top k neurons, `random` as many random ones, and `complement` all but the
+    top k.
+    """
 
     selected: Floats
     random: Floats
@@ -21,13 +25,13 @@ class Ablation:
 
 
 def drop(X: Floats, cell: FoldFit, sets: Ints) -> float:
-    """The mean over the rows of `sets`."""
+    """Compute the accuracy lost by ablating a set, averaged over the rows of `sets`."""
     scores = cell.scores[cell.rows]
     return cell.accuracy(scores) - cell.accuracy(scores - cell.contributions(X, sets))
 
 
 def complement_drop(X: Floats, cell: FoldFit, neurons: Ints) -> float:
-    """The accuracy lost when all other neurons are ablated.
+    """Compute the accuracy lost by ablating all neurons but these.
 
     What is left of the score can be smaller than its offset, so that every text falls in one class
     however well the neurons separate them. The sound protocol therefore refits the intercept.
@@ -44,14 +48,19 @@ def complement_drop(X: Floats, cell: FoldFit, neurons: Ints) -> float:
 
 
 def _best_intercept(scores: Floats, shares: Floats) -> float:
-    """The one of least log-loss. Each class has half of `shares`, so the mean chance is a half."""
+    """Find the intercept that minimises the log-loss.
+
+    Each class has half of the weight in `shares`, so there the mean predicted probability is 0.5.
+    """
     from scipy.optimize import brentq
 
-    reach = float(np.abs(scores).max()) + 1
-    return float(brentq(lambda intercept: shares @ expit(scores + intercept) - 0.5, -reach, reach))
+    bound = float(np.abs(scores).max()) + 1
+    return float(brentq(lambda intercept: shares @ expit(scores + intercept) - 0.5, -bound, bound))
 
 
 def sweep(sample: LabelledActivations, cells: Sequence[FoldFit]) -> dict[str, Ablation]:
+    """Ablate the top k selected neurons, for each k of the patching sweep."""
+
     def drops(cell: FoldFit, k: int | None) -> tuple[float, float, float]:
         X, top = sample.X, cell.selection.features[:k]
         random = random_sets(X.shape[1], len(top))

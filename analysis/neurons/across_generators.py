@@ -19,36 +19,36 @@ from pytest_claims.analysis.intervals import (
     widened,
 )
 
-_MOST_SHUFFLES = 4999
+_MAX_SHUFFLES = 4999
 
 
 def regrouping_test(contrast: Callable[[Bools], float], group: Sequence[bool]) -> PermutationTest:
-    """The contrast of a group with the other generators, against all other groups of its size."""
+    """Test a group's contrast with the other generators, by permuting who is in the group."""
     true, n, size = np.array(group), len(group), sum(group)
-    if math.comb(n, size) <= _MOST_SHUFFLES:
+    if math.comb(n, size) <= _MAX_SHUFFLES:
         every = (np.isin(range(n), chosen) for chosen in combinations(range(n), size))
         others = [other for other in every if (other != true).any()]
     else:
         rng = np.random.default_rng(0)
-        others = [rng.permutation(true) for _ in range(_MOST_SHUFFLES)]
+        others = [rng.permutation(true) for _ in range(_MAX_SHUFFLES)]
     return from_permutations(contrast(true), [contrast(other) for other in others])
 
 
 def rank_correlation(x: Sequence[float], y: Sequence[float]) -> PermutationTest:
-    """Spearman's correlation of two values for each generator, against all other pairings."""
+    """Test Spearman's correlation between two values per generator, by permutation."""
     from scipy.stats import rankdata
 
     first, second = (rankdata(side) - (len(side) + 1) / 2 for side in (x, y))
-    if math.factorial(len(x)) <= _MOST_SHUFFLES + 1:
+    if math.factorial(len(x)) <= _MAX_SHUFFLES + 1:
         others = np.array(list(permutations(second))[1:])
     else:
-        others = np.random.default_rng(0).permuted(np.tile(second, (_MOST_SHUFFLES, 1)), axis=1)
+        others = np.random.default_rng(0).permuted(np.tile(second, (_MAX_SHUFFLES, 1)), axis=1)
     scale = float(np.linalg.norm(first) * np.linalg.norm(second)) or math.nan
     return from_permutations(float(first @ second / scale), others @ first / scale)
 
 
 def mean_of_pairs(table: Floats, pairs: Bools) -> Estimate:
-    """The mean of the entries `pairs` of a table of generators by generators.
+    """Estimate the mean of a (n_generators, n_generators) table over the mask `pairs`.
 
     Pairs that share a generator are dependent, so the jackknife leaves out a generator at a time.
     """
@@ -62,11 +62,11 @@ def mean_of_pairs(table: Floats, pairs: Bools) -> Estimate:
 
 
 def mean_between_halves(tables: Floats) -> Estimate:
-    """The mean over pairs of different generators, from such a table for each halving.
+    """Estimate the off-diagonal mean of tables (n_halvings, n_generators, n_generators).
 
     The generators share their human texts, so the halvings' error is added to the jackknife's.
     """
     pairs = ~np.eye(tables.shape[1], dtype=bool)
     over_generators = mean_of_pairs(tables.mean(axis=0), pairs)
-    reach = over_generators.high - over_generators.value
-    return widened(half_mean(tables[:, pairs].mean(axis=1)), reach)
+    half_width = over_generators.high - over_generators.value
+    return widened(half_mean(tables[:, pairs].mean(axis=1)), half_width)

@@ -1,4 +1,4 @@
-"""Probes trained on clean texts, tested on attacked ones: human and machine alike."""
+"""Robustness of probes trained on clean texts to attacks on human and machine texts."""
 
 import re
 from collections.abc import Sequence
@@ -15,13 +15,16 @@ from pytest_claims.analysis.solvers.selector import scaled_C
 
 CLEAN = -1
 
-# Lower-case letters that RAID's homoglyph attack replaces, and what is no letter, digit or space.
+# Lower-case letters that RAID's homoglyph attack replaces, and any symbol or non-ASCII letter.
 _UNRELIABLE = re.compile(r"[aceiopxy]|[^a-z0-9\s]")
 
 
 @dataclass(frozen=True)
 class Robustness:
-    """`patching` is None if some cell has no human and machine text of one domain."""
+    """The probes' performance on the texts of one attack.
+
+    `patching` is None if some cell has no human and machine text of the same domain.
+    """
 
     n_texts: int
     performance: Performance
@@ -29,7 +32,7 @@ class Robustness:
 
 
 def nearest(attacked: Sequence[str], clean: Sequence[str]) -> Ints:
-    """For each attacked text, the clean one that it most resembles: its original, if present."""
+    """Find the clean text most like each attacked one, which is its original if present."""
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.metrics import pairwise_distances_argmin
 
@@ -43,7 +46,9 @@ def nearest(attacked: Sequence[str], clean: Sequence[str]) -> Ints:
 def evaluate_attacks(
     sample: LabelledActivations, attacks: Ints, advance: Advance = unwatched
 ) -> dict[int, Robustness]:
-    """`attacks` is each row's attack, or CLEAN.
+    """Train on the clean rows, and test on the rows of each attack.
+
+    `attacks` holds the code of each row's attack, or CLEAN.
 
     An attacked row must have the source of a clean one. It is tested only in the cells that hold
     that source out, so no probe has seen its original.
@@ -53,10 +58,12 @@ def evaluate_attacks(
     held_out = np.array([np.isin(sample.sources, sample.sources[clean][test]) for test in folds])
     C = scaled_C(int(clean.sum()))
     cells = fit(sample, clean & ~held_out, held_out, C, "sound", advance)
-    found = {}
+    results = {}
     for attack in np.unique(attacks).tolist():
-        own = [cell.tested_on(cell.test * (attacks == attack)) for cell in cells]
-        paired = all(len(Patcher(sample, cell).targets) for cell in own)
-        patching = patch_selections(sample, own) if paired else None
-        found[attack] = Robustness(int(np.sum(attacks == attack)), Performance.of(own), patching)
-    return found
+        attacked_cells = [cell.tested_on(cell.test * (attacks == attack)) for cell in cells]
+        paired = all(len(Patcher(sample, cell).targets) for cell in attacked_cells)
+        patching = patch_selections(sample, attacked_cells) if paired else None
+        results[attack] = Robustness(
+            int(np.sum(attacks == attack)), Performance.of(attacked_cells), patching
+        )
+    return results

@@ -1,6 +1,6 @@
 """The authors' draws from RAID, replayed on row numbers. docs/paper.md lists the steps.
 
-Every generator, seed and order of calls is theirs: any change gives another sample.
+Every random number generator, seed and order of calls is theirs: any change gives another sample.
 """
 
 import random
@@ -20,7 +20,7 @@ SEED = 42
 
 
 def pool(machines: Sequence[Ints], humans: Sequence[Ints]) -> Ints:
-    """A generator's 9,996 rows, in the order of the authors' cache.
+    """Draw a generator's 9,996 rows, in the order of the authors' cache.
 
     Each argument holds the rows of one bucket for each domain, in the order of RAID's file.
     """
@@ -36,7 +36,7 @@ def pool(machines: Sequence[Ints], humans: Sequence[Ints]) -> Ints:
 
 
 def subsample(labels: Bools, per_class: int) -> Ints:
-    """Positions in a pool, ascending. Domains play no part."""
+    """Draw `per_class` rows of each class from a pool, ignoring domains: sorted indices."""
     rng = np.random.RandomState(SEED)
     sides = [
         rng.choice(np.flatnonzero(side), per_class, replace=False) for side in (labels, ~labels)
@@ -45,5 +45,5 @@ def subsample(labels: Bools, per_class: int) -> Ints:
 
 
 def _shuffled(rows: Ints) -> Ints:
-    """What `datasets.Dataset.shuffle(seed=42)` does."""
+    """Shuffle as `datasets.Dataset.shuffle(seed=42)` does."""
     return rows[np.random.default_rng(SEED).permutation(len(rows))]

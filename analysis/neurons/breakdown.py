@@ -1,4 +1,4 @@
-"""Forward flips taken apart: by domain (paper Table 10), and down to one text (Appendix L)."""
+"""Flips under patching, broken down by domain (Table 10) and for one text (Appendix L)."""
 
 import math
 from collections.abc import Sequence
@@ -28,9 +28,9 @@ class ByDomain:
 
 @dataclass(frozen=True)
 class Example:
-    """The first pairing of the first cell, with the stable set patched.
+    """A worked example: the first pairing of the first cell, with the stable set patched.
 
-    The chances of "machine" are those of the first target that flips. `rank` is the share of all
+    `before` and `after` are P(machine) for the first target that flips. `rank` is the share of all
     cells' pairings that flip fewer targets, with ties counted half.
     """
 
@@ -42,9 +42,9 @@ class Example:
 
 
 def spread(values: Floats) -> Estimate:
-    """The highest domain's value less the lowest's, from values of shape (n_cells, n_domains).
+    """Estimate the highest domain's value minus the lowest's, from (n_cells, n_domains).
 
-    Other folds name the two domains, so noise alone gives 0.
+    The two domains are chosen on the other folds, so noise alone gives 0 on average.
     """
     folds = values.reshape(-1, N_FOLDS, values.shape[1])
     others = (folds.sum(axis=1, keepdims=True) - folds).reshape(values.shape)
@@ -53,11 +53,12 @@ def spread(values: Floats) -> Estimate:
 
 
 def variation(rates: Floats) -> float:
-    """The coefficient of variation, with the population's standard deviation."""
+    """Compute the coefficient of variation, with the population's standard deviation."""
     return float(rates.std() / rates.mean()) if rates.any() else math.nan
 
 
 def by_domain(sample: LabelledActivations, cells: Sequence[FoldFit]) -> ByDomain:
+    """Patch each cell's selection, and average the effect over each domain's targets."""
     patchers = [Patcher(sample, cell) for cell in cells]
     domains = sorted(set.intersection(*(set(patcher.domains.tolist()) for patcher in patchers)))
     rates, shifts = [], []

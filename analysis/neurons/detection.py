@@ -1,4 +1,4 @@
-"""What the cells of one sample select, and how well they detect (paper §4)."""
+"""Which neurons the cells select, and how well they detect machine text (paper §4)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +17,24 @@ from pytest_claims.analysis.solvers.standardised import StandardisedMatrix
 
 @dataclass(frozen=True)
 class Detection:
+    """The result of sparse probing on one sample.
+
+    Attributes
+    ----------
+    n_texts, n_neurons, n_layers : int
+        The size of the activations. `n_neurons` counts all layers.
+    stable_set : list of int
+        The neurons that are selected in at least 80% of the cells.
+    n_ever_selected : int
+        How many neurons are selected in any cell.
+    fold_jaccard : float
+        The mean Jaccard index between the selections of two cells.
+    performance : Performance
+        Each cell's test metrics, which `accuracy` summarises.
+    patching : Patching
+        The effect of patching each cell's selection, against random neurons.
+    """
+
     n_texts: int
     n_neurons: int
     n_layers: int
@@ -32,6 +50,7 @@ class Detection:
 
 
 def detect(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Detection:
+    """Summarise the selections, accuracy and patching of fitted cells."""
     sets = [cell.selection.features.tolist() for cell in cells]
     return Detection(
         n_texts=len(sample.X),
@@ -48,34 +67,34 @@ def detect(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Detection:
 def stable_sets(
     sample: LabelledActivations, factors: Sequence[float], advance: Advance = unwatched
 ) -> list[list[int]]:
-    """The stable set at each multiple of the usual C."""
+    """Find the stable set at each of these multiples of the default C."""
     design = StandardisedMatrix.of(sample.X, ~sample.held_out())
-    C, found = scaled_C(len(sample.X)), []
+    C, sets = scaled_C(len(sample.X)), []
     for factor in factors:
-        found.append(stable_set(select(design, sample.labels, factor * C)))
+        sets.append(stable_set(select(design, sample.labels, factor * C)))
         advance(1 / len(factors))
-    return found
+    return sets
 
 
 def select_on_halves(sample: LabelledActivations, advance: Advance = unwatched) -> overlap.Halves:
-    """Selections on halves that share no source, unlike cells, which share most of their rows."""
+    """Select neurons on disjoint halves of the sources. Cells would share most rows."""
     counts = splits.halves(sample.sources).reshape(-1, len(sample.X)).astype(int)
-    C, found = scaled_C(len(sample.X) // 2), []
+    C, sets = scaled_C(len(sample.X) // 2), []
     for selection in each_selection(StandardisedMatrix.of(sample.X, counts), sample.labels, C):
-        found.append(selection.features.tolist())
+        sets.append(selection.features.tolist())
         advance(1 / len(counts))
-    return overlap.Halves(found[0::2], found[1::2], sample.X.shape[1], sample.n_layers)
+    return overlap.Halves(sets[0::2], sets[1::2], sample.X.shape[1], sample.n_layers)
 
 
 def on_fixed_sets(
     sample: LabelledActivations, sets: Sequence[Sequence[int]], advance: Advance = unwatched
 ) -> list[float]:
-    """Cross-validated accuracy of an evaluator on each given set of neurons."""
-    test, labels, found = sample.held_out(), sample.labels, []
+    """Cross-validate the balanced accuracy of an evaluator on each given set of neurons."""
+    test, labels, accuracies = sample.held_out(), sample.labels, []
     for neurons in sets:
         scores = evaluate(StandardisedMatrix.of(sample.X[:, neurons], ~test), labels).scores
-        right = ((scores > 0) == labels) & test
-        recalls = [(right & side).sum(1) / (test & side).sum(1) for side in (labels, ~labels)]
-        found.append(float(np.mean(recalls)))
+        correct = ((scores > 0) == labels) & test
+        recalls = [(correct & side).sum(1) / (test & side).sum(1) for side in (labels, ~labels)]
+        accuracies.append(float(np.mean(recalls)))
         advance(1 / len(sets))
-    return found
+    return accuracies

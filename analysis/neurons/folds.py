@@ -1,4 +1,4 @@
-"""What folds by row, which let a source's texts cross from training to test, do to accuracy."""
+"""How much accuracy gains from folds by row, which leak a source's texts into the test set."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,10 @@ from pytest_claims.analysis.solvers.standardised import StandardisedMatrix
 
 @dataclass(frozen=True)
 class Folds:
-    """`crossing` is the share of test rows whose source is in training, under folds by row."""
+    """Accuracy under folds by row and by source, and the first minus the second.
+
+    `crossing` is the fraction of test rows whose source is also in training, under folds by row.
+    """
 
     by_row: float
     by_source: float
@@ -25,7 +28,7 @@ class Folds:
 
 
 def compare(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Folds:
-    """`cells` have one kind of folds. The other kind gets the same rows and evaluator."""
+    """Compare `cells` with the other kind of folds, on the same rows and evaluator."""
     protocol, labels, sources = cells[0].protocol, sample.labels, sample.sources
     by_row, by_source = splits.held_out_by_row(labels, sample.domains), sample.held_out()
     other = by_source if protocol == "authors" else by_row
@@ -35,12 +38,12 @@ def compare(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Folds:
     ]
     source_scores, row_scores = scores if protocol == "authors" else scores[::-1]
 
-    def right(scores: Floats, test: Bools) -> Floats:
-        """Under each seed, whether each row is classed right when it is held out."""
+    def correct(scores: Floats, test: Bools) -> Floats:
+        """Mark the rows that are classified correctly when held out: (n_seeds, n_rows)."""
         hits = ((scores > 0) == labels) & test
         return np.asarray(hits.reshape(-1, splits.N_FOLDS, len(labels)).sum(axis=1), dtype=float)
 
-    row, source = right(row_scores, by_row), right(source_scores, by_source)
+    row, source = correct(row_scores, by_row), correct(source_scores, by_source)
     crossing = np.mean([np.isin(sources[test], sources[~test]).mean() for test in by_row])
     paired = clustered_mean((row - source).mean(axis=0), sources)
     # Rows of a fold share a probe, so their errors are not independent. Seeds show by how much.

@@ -1,6 +1,7 @@
-"""The classes' mean difference against the evaluator's weights (Table 9), as the code has it.
+"""The cosine between the difference of class means and the evaluator's weights (Table 9).
 
-Both run over all raw neurons. `nested` has what Appendix F describes.
+As in the released code, both vectors span all raw neurons. `nested` has the variant that Appendix F
+describes.
 """
 
 import math
@@ -17,7 +18,7 @@ from pytest_claims.analysis.solvers.selector import scaled_C
 
 @dataclass(frozen=True)
 class Geometry:
-    """Means over the splits."""
+    """The two vectors' cosine and norms, and the accuracy, each averaged over the splits."""
 
     cosine: float
     accuracy: float
@@ -26,13 +27,14 @@ class Geometry:
 
 
 def mean_difference(X: Floats, labels: Bools) -> Floats:
+    """Subtract the human texts' mean activations from the machine texts'."""
     machine, human = (X.mean(axis=0, dtype=float, where=s[:, None]) for s in (labels, ~labels))
     return np.asarray(machine - human)
 
 
 def cosine(a: Floats, b: Floats) -> float:
-    lengths = np.linalg.norm(a) * np.linalg.norm(b)
-    return float(a @ b / lengths) if lengths else math.nan
+    norms = np.linalg.norm(a) * np.linalg.norm(b)
+    return float(a @ b / norms) if norms else math.nan
 
 
 def of_cells(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Geometry:
@@ -46,7 +48,7 @@ def of_cells(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Geometry:
 
 
 def as_released(sample: LabelledActivations, advance: Advance = unwatched) -> Geometry:
-    """The authors use three splits of their own for this table."""
+    """Measure the geometry on the three 80/20 splits that the authors use for this table."""
     test = splits.held_out_once(sample.labels)
     C = scaled_C(len(sample.X))
     return of_cells(sample, fit(sample, ~test, test, C, "authors", advance))

@@ -26,7 +26,10 @@ FEWEST_NEURONS = 50
 
 @dataclass(frozen=True)
 class Grid:
-    """`jaccard` and `n_selected` have a row per C and a column per N.
+    """The stability of the selection at each C (rows) and sample size N (columns).
+
+    `jaccard` is the mean Jaccard index between two draws, and `n_selected` the mean size of a
+    selection.
 
     `left_out` holds `jaccard` without each draw in turn. `n_texts` is the size of the draws.
     """
@@ -38,7 +41,7 @@ class Grid:
 
 
 def draws(labels: Bools, domains: Ints, N: int) -> Bools:
-    """The authors' 15 draws: in each domain, human texts and then machine ones."""
+    """Replay the authors' 15 draws of about N texts, as masks of shape (15, n_rows)."""
     drawn = np.zeros((N_DRAWS, len(labels)), dtype=bool)
     for j, rows in enumerate(drawn):
         rng = np.random.default_rng(SEED + j)
@@ -51,14 +54,15 @@ def draws(labels: Bools, domains: Ints, N: int) -> Bools:
 
 
 def measure(pool: LabelledActivations, advance: Advance = unwatched) -> Grid:
+    """Select neurons on each draw at each C and N, and compare the draws."""
     counts = np.array([draws(pool.labels, pool.domains, N) for N in NS])
     design = StandardisedMatrix.of(pool.X, np.vstack(list(counts)))
-    penalties = [C * POOL_SIZE / len(pool.X) for C in CS]
+    scaled_Cs = [C * POOL_SIZE / len(pool.X) for C in CS]
     n_selected = np.empty((len(CS), len(NS)))
     tables = np.empty((len(CS), len(NS), N_DRAWS, N_DRAWS))
     for j in range(len(NS)):
         fits = range(j * N_DRAWS, (j + 1) * N_DRAWS)
-        for i, selections in enumerate(paths(design, pool.labels, penalties, fits)):
+        for i, selections in enumerate(paths(design, pool.labels, scaled_Cs, fits)):
             sets = [selection.features.tolist() for selection in selections]
             n_selected[i, j] = np.mean([len(neurons) for neurons in sets])
             tables[i, j] = overlap.jaccards(sets, sets, both_empty=1)
@@ -71,19 +75,19 @@ def measure(pool: LabelledActivations, advance: Advance = unwatched) -> Grid:
 
 
 def estimate(grids: Sequence[Grid], statistic: Callable[[Floats], float]) -> Estimate:
-    """A statistic of the least Jaccard over the generators, with an interval over the draws."""
+    """Estimate a statistic of the generators' minimum Jaccard, by a jackknife over draws."""
     left_out = np.min([grid.left_out for grid in grids], axis=0)
     observed = statistic(np.min([grid.jaccard for grid in grids], axis=0))
     return from_jackknife(float(observed), [statistic(table) for table in left_out])
 
 
 def admissible(n_selected: Sequence[Floats]) -> Bools:
-    """The points at which every generator selects 50 neurons or more."""
+    """Mark the grid points at which every generator selects 50 neurons or more."""
     return np.asarray(np.min(n_selected, axis=0) >= FEWEST_NEURONS)
 
 
 def choose(jaccards: Sequence[Floats], allowed: Bools) -> tuple[float, int] | None:
-    """The allowed C and N at which the least stable generator is most stable."""
+    """Choose the allowed C and N at which the least stable generator is most stable."""
     least = np.where(allowed, np.min(jaccards, axis=0), -np.inf)
     i, j = np.unravel_index(least.argmax(), least.shape)
     return (CS[i], NS[j]) if allowed.any() else None

@@ -12,7 +12,7 @@ from pytest_claims.analysis.intervals import Estimate, half_mean, least
 
 @dataclass(frozen=True)
 class Layout:
-    """Neurons are numbered layer by layer."""
+    """The shape of an encoder's activations. Neurons are numbered layer by layer."""
 
     n_layers: int
     width: int
@@ -22,24 +22,26 @@ class Layout:
         return self.n_layers * self.width
 
     def name(self, neuron: int) -> str:
-        """As the paper writes it: layer from 1, unit from 0."""
+        """Name a neuron "layer/unit" as the paper does, with layers from 1 and units from 0."""
         return f"{neuron // self.width + 1}/{neuron % self.width}"
 
     def counts(self, neurons: Sequence[int] | Ints) -> Ints:
+        """Count the neurons in each layer."""
         return np.bincount(np.asarray(neurons, dtype=int) // self.width, minlength=self.n_layers)
 
     def last_share(self, neurons: Sequence[int]) -> float:
-        """NaN for an empty set."""
+        """Compute the fraction of the neurons in the last layer, or NaN if there are none."""
         return float(self.counts(neurons)[-1] / len(neurons)) if len(neurons) else math.nan
 
     def in_last(self, neurons: Sequence[int]) -> Bools:
-        """Whether each neuron lies in the last layer."""
+        """Mark the neurons that lie in the last layer."""
         return np.asarray(np.asarray(neurons, dtype=int) // self.width == self.n_layers - 1)
 
     def last_lead(self, sets: Sequence[Sequence[int]]) -> Estimate:
-        """The last layer's least lead over another layer, in its share of each half's selection.
+        """Estimate the last layer's smallest lead over another, in its fraction of a selection.
 
-        Taking the strongest rival of each half would set it against the luckiest of eleven.
+        `sets` are the selections on random halves. Taking the strongest rival within each half
+        would compare the last layer with the luckiest of eleven.
         """
         counts = np.array([self.counts(neurons) for neurons in sets])
         with np.errstate(invalid="ignore"):

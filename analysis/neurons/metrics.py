@@ -18,7 +18,7 @@ from pytest_claims.analysis.neurons.cells import (
 
 @dataclass(frozen=True)
 class Metrics:
-    """A value for each cell. Machine text is the positive class."""
+    """The test metrics of a probe, one value per cell. Machine text is the positive class."""
 
     accuracy: Floats
     auc: Floats
@@ -28,7 +28,11 @@ class Metrics:
 
 @dataclass(frozen=True)
 class Accuracy:
-    """Of the probe on all neurons, and of one on each cell's own selection."""
+    """The accuracy of the probe on all neurons (`full`) and on each cell's selection (`sparse`).
+
+    `ratio` is sparse over full, and `ratio_above_chance` is the same after subtracting 0.5 from
+    both. `mean_selected` is the mean size of a selection.
+    """
 
     full: Estimate
     sparse: Estimate
@@ -39,6 +43,11 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class Performance:
+    """The metrics of the full and the sparse probe, and the selection's size, in each cell.
+
+    `n_tested` counts the rows that are tested in any cell.
+    """
+
     full: Metrics
     sparse: Metrics
     n_selected: Floats
@@ -56,12 +65,14 @@ class Performance:
     def accuracy(self) -> Accuracy:
         full, sparse = self.full.accuracy, self.sparse.accuracy
         # Without a single error, the error rate may still be three in N (the rule of three).
-        reach = 3 / max(self.n_tested, 1)
+        half_width = 3 / max(self.n_tested, 1)
         return Accuracy(
-            full=cell_mean(full, reach),
-            sparse=cell_mean(sparse, reach),
-            ratio=_reaching(cell_ratio(sparse, full), reach),
-            ratio_above_chance=_reaching(kept_above_chance(sparse, full), reach / CHANCE),
+            full=cell_mean(full, half_width),
+            sparse=cell_mean(sparse, half_width),
+            ratio=_at_least_as_wide(cell_ratio(sparse, full), half_width),
+            ratio_above_chance=_at_least_as_wide(
+                kept_above_chance(sparse, full), half_width / CHANCE
+            ),
             mean_selected=float(self.n_selected.mean()),
         )
 
@@ -79,13 +90,16 @@ def weighted_auc(labels: Bools, scores: Floats, weights: Floats) -> float:
     return float(wins / (wins + losses))
 
 
-def _reaching(found: Estimate, reach: float) -> Estimate:
+def _at_least_as_wide(estimate: Estimate, half_width: float) -> Estimate:
     return Estimate(
-        found.value, min(found.low, found.value - reach), max(found.high, found.value + reach)
+        estimate.value,
+        min(estimate.low, estimate.value - half_width),
+        max(estimate.high, estimate.value + half_width),
     )
 
 
 def _measure(cell: FoldFit, all_scores: Floats) -> tuple[float, float, float, float]:
+    """Compute the fields of `Metrics` for one cell, or NaN if it tests only one class."""
     labels, scores = cell.labels[cell.rows], all_scores[cell.rows]
     if labels.all() or not labels.any():
         return (np.nan,) * 4

@@ -1,7 +1,7 @@
 """The stable set itself as a detector (Appendices E and F), which the authors' code never tries.
 
-The stable set of a whole sample has seen every test row. So each cell finds its own, by 15 inner
-cells of its training rows.
+The stable set of a whole sample has seen every test row. So each cell finds its own by nested
+cross-validation, with 15 inner cells of its training rows.
 """
 
 from collections.abc import Sequence
@@ -19,10 +19,11 @@ from pytest_claims.analysis.solvers.standardised import StandardisedMatrix
 
 @dataclass(frozen=True)
 class Nested:
-    """A value for each cell.
+    """How well each cell's own stable set detects machine text, with one value per cell.
 
     `accuracy` is that of a new evaluator on the set, and `gap` its lead over the full evaluator
-    with all other neurons ablated. The CAV is the classes' mean difference within the set.
+    with all other neurons ablated. The concept activation vector (CAV) is the difference of the
+    class means within the set.
     """
 
     size: Floats
@@ -35,6 +36,7 @@ class Nested:
 def inner_stable_sets(
     sample: LabelledActivations, cells: Sequence[FoldFit], advance: Advance = unwatched
 ) -> list[Ints]:
+    """Find a stable set for each cell from its training rows alone."""
     inner = []
     for cell in cells:
         rows = cell.train > 0
@@ -43,11 +45,11 @@ def inner_stable_sets(
         inner[-1][:, rows] = ~held_out
     C = scaled_C(round(np.mean([cell.train.sum() for cell in cells])))
     selections = each_selection(StandardisedMatrix.of(sample.X, np.vstack(inner)), sample.labels, C)
-    found = []
+    sets = []
     for counts in inner:
-        found.append(np.array(stable_set(list(islice(selections, len(counts)))), dtype=int))
+        sets.append(np.array(stable_set(list(islice(selections, len(counts)))), dtype=int))
         advance(1 / len(cells))
-    return found
+    return sets
 
 
 def probe(
@@ -59,6 +61,7 @@ def probe(
 
 
 def _measure(sample: LabelledActivations, cell: FoldFit, neurons: Ints) -> tuple[float, ...]:
+    """Compute the fields of `Nested` for one cell."""
     columns, train = sample.X[:, neurons].astype(float), cell.train > 0
     accuracy = cell.accuracy(cell.refit(columns))
     full = cell.accuracy(cell.scores[cell.rows])

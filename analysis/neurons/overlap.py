@@ -13,7 +13,7 @@ Sets = Sequence[Collection[int]]
 
 @dataclass(frozen=True)
 class Halves:
-    """What is selected on the first and on the second half of the sources, in each halving."""
+    """The neurons selected on the first and second half of the sources, in each halving."""
 
     first: list[list[int]]
     second: list[list[int]]
@@ -26,7 +26,7 @@ class Halves:
 
 
 def jaccards(these: Sets, those: Sets, *, both_empty: float = 0.0) -> Floats:
-    """Of each of `these` with each of `those`."""
+    """Compute the Jaccard index of each of `these` (rows) with each of `those` (columns)."""
     others = [set(b) for b in those]
     return np.array(
         [
@@ -37,22 +37,23 @@ def jaccards(these: Sets, those: Sets, *, both_empty: float = 0.0) -> Floats:
 
 
 def by_chance(size: float, other_size: float, n_neurons: int) -> float:
-    """The paper's Jaccard of two random sets: the expected intersection over the expected union."""
+    """Approximate two random sets' Jaccard as the paper does: E[intersection] / E[union]."""
     shared = size * other_size / n_neurons
     return shared / (size + other_size - shared) if shared else 0.0
 
 
 def chances(these: Sets, those: Sets, n_neurons: int) -> Floats:
+    """Compute `by_chance` for each of `these` (rows) with each of `those` (columns)."""
     return np.array([[by_chance(len(a), len(b), n_neurons) for b in those] for a in these])
 
 
 def mean_between(table: Floats) -> float:
-    """Over the entries off the diagonal."""
+    """Average the off-diagonal entries of a square table."""
     return float(table[~np.eye(len(table), dtype=bool)].mean())
 
 
 def above_chance(generators: Sequence[Halves]) -> Floats:
-    """Jaccard less chance, of each generator's first half with each one's second.
+    """Compute Jaccard minus chance, of each generator's first half with each one's second.
 
     The shape is (n_halvings, n_generators, n_generators). The two sides share no text, so human
     texts that generators have in common cannot make their sets alike.
@@ -65,13 +66,13 @@ def above_chance(generators: Sequence[Halves]) -> Floats:
 
 
 def block_excess(tables: Floats, groups: Sequence[object]) -> Floats:
-    """For each table: the mean over other generators of the same group, less that across groups."""
+    """Subtract each table's mean between groups from its off-diagonal mean within groups."""
     same = np.array([[a == b for b in groups] for a in groups])
     within = same & ~np.eye(len(groups), dtype=bool)
     return np.asarray(tables[..., within].mean(axis=-1) - tables[..., ~same].mean(axis=-1))
 
 
 def core(sets: Sets) -> list[int]:
-    """The neurons in at least half of the sets."""
+    """List the neurons that are in at least half of the sets."""
     votes = Counter(neuron for neurons in sets for neuron in neurons)
     return sorted(neuron for neuron, n in votes.items() if 2 * n >= len(sets))

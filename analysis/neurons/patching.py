@@ -22,7 +22,20 @@ SWEEP = {"1": 1, "2": 2, "5": 5, "10": 10, "20": 20, "50": 50, "full": None}
 
 @dataclass(frozen=True)
 class Patching:
-    """The selection against a control. Rates are shares of all targets."""
+    """The effect of patching the selected neurons, compared with a control.
+
+    Attributes
+    ----------
+    selected_rate, random_rate : float
+        The fraction of all targets whose prediction flips to the donor's class, when the
+        selection is patched and when a control set is.
+    ratio : Estimate
+        `selected_rate` over `random_rate`.
+    net_excess : Estimate
+        The selection's rate minus the control's, each net of flips in the other direction.
+    cell_rates : list of float
+        `selected_rate` in each cell.
+    """
 
     selected_rate: float
     random_rate: float
@@ -32,9 +45,10 @@ class Patching:
 
 
 class Patcher:
-    """A cell's test rows, paired up. Forward, machine texts are the donors.
+    """The test rows of one cell, paired into targets and the donors whose values they receive.
 
-    `neurons` are the ones to be tested: by default, the cell's selection.
+    If `forward`, machine texts are the donors and human texts the targets. `neurons` are the ones
+    to be tested: by default, the cell's selection.
     """
 
     def __init__(
@@ -53,18 +67,20 @@ class Patcher:
         self.before = cell.scores[cell.rows[self.targets]]
 
     def scores(self, sets: Ints) -> Floats:
-        """After patching each row of `sets`: shape (n_sets, n_pairings, n_targets)."""
-        parts = self.cell.contributions(self.X, sets)
-        return np.asarray(self.before + parts[:, self.donors] - parts[:, None, self.targets])
+        """Score the targets with each set patched: shape (n_sets, n_pairings, n_targets)."""
+        contributions = self.cell.contributions(self.X, sets)
+        return np.asarray(
+            self.before + contributions[:, self.donors] - contributions[:, None, self.targets]
+        )
 
     def moves(self, sets: Ints) -> Ints:
-        """1 where the prediction goes to the donor's class, and -1 where it leaves it."""
+        """Mark a flip to the donor's class with 1, and one away from it with -1."""
         change = (self.scores(sets) > 0).astype(np.int8) - (self.before > 0)
         return change if self.forward else -change
 
 
 def pair_up(is_target: Bools, is_donor: Bools, domains: Ints) -> tuple[Ints, Ints]:
-    """Target rows, and their donors in each pairing: shapes (n,) and (20, n).
+    """Give each target a donor of its domain, 20 times: row indices (n,) and (20, n).
 
     Donors repeat where a domain has too few. Targets in a domain that has none are left out.
     """
@@ -80,7 +96,7 @@ def pair_up(is_target: Bools, is_donor: Bools, domains: Ints) -> tuple[Ints, Int
 
 
 def random_sets(n_features: int, size: int, seed: int = SEED) -> Ints:
-    """The authors' control sets, which do not exclude selected neurons: shape (20, size)."""
+    """Draw the authors' control sets, which may hold selected neurons: shape (20, size)."""
     return _permutations(n_features, seed)[:, :size]
 
 
@@ -90,26 +106,29 @@ def compare(
     controls: Sequence[Ints],
     k: int | None = None,
 ) -> Patching:
-    """In each cell, the top `k` of the selection against the first `k` of its control sets."""
+    """Compare patching each cell's top `k` neurons with the first `k` of its control sets."""
     moves = [
         [patcher.moves(sets[:, :k]) for sets in (patcher.neurons[None], control)]
         for patcher, control in zip(patchers, controls, strict=True)
     ]
-    towards = np.array([[(side == 1).mean() for side in cell] for cell in moves]).T
+    flip_rates = np.array([[(side == 1).mean() for side in cell] for cell in moves]).T
     excess = [selected.mean() - control.mean() for selected, control in moves]
     return Patching(
-        selected_rate=float(towards[0].mean()),
-        random_rate=float(towards[1].mean()),
-        ratio=cell_ratio(*towards),
+        selected_rate=float(flip_rates[0].mean()),
+        random_rate=float(flip_rates[1].mean()),
+        ratio=cell_ratio(*flip_rates),
         net_excess=cell_mean(excess, resolution=1 / np.sum(sample.labels != patchers[0].forward)),
-        cell_rates=towards[0].tolist(),
+        cell_rates=flip_rates[0].tolist(),
     )
 
 
 def patch_selections(
     sample: LabelledActivations, cells: Sequence[FoldFit], *, fresh: bool = False
 ) -> Patching:
-    """Forward, against the authors' random sets or against `fresh` ones in each cell."""
+    """Patch each cell's selection from machine texts into human ones.
+
+    The controls are the authors' random sets or, if `fresh`, new ones in each cell.
+    """
     controls = [_control(cell, SEED + 1 + i if fresh else SEED) for i, cell in enumerate(cells)]
     return compare(sample, [Patcher(sample, cell) for cell in cells], controls)
 
@@ -117,7 +136,7 @@ def patch_selections(
 def sweep(
     sample: LabelledActivations, cells: Sequence[FoldFit], *, forward: bool
 ) -> dict[str, Patching]:
-    """Table 13. A selection smaller than k is patched whole."""
+    """Patch the top k neurons for each k of Table 13. A smaller selection is patched whole."""
     patchers = [Patcher(sample, cell, forward=forward) for cell in cells]
     controls = [_control(cell, SEED) for cell in cells]
     return {name: compare(sample, patchers, controls, k) for name, k in SWEEP.items()}

@@ -1,4 +1,4 @@
-"""Dull rivals of the selected neurons: as many random ones, and character n-grams without BERT.
+"""Baselines for the selected neurons: as many random ones, and character n-grams.
 
 Each is trained and tested on the same cells, so its accuracy pairs with the selection's.
 """
@@ -16,7 +16,7 @@ MOST_CHARACTERS = 2500  # about the 510 tokens that BERT reads
 
 
 def random_neurons(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Floats:
-    """In each cell, the accuracy of an evaluator on as many random neurons as are selected."""
+    """Measure each cell's accuracy with as many random neurons as it selects."""
     rng = np.random.default_rng(SEED)
 
     def accuracy(cell: FoldFit) -> float:
@@ -27,9 +27,9 @@ def random_neurons(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Flo
 
 
 def character_ngrams(texts: Sequence[str], labels: Bools, train: Bools, test: Bools) -> Floats:
-    """In each cell, the balanced accuracy of a linear SVM on TF-IDF of character 2- to 4-grams.
+    """Measure each cell's balanced accuracy with a linear SVM on character 2- to 4-grams.
 
-    This is the usual baseline of authorship studies. The vocabulary is made without labels.
+    This is the usual baseline of authorship studies. The TF-IDF weights are fitted without labels.
     """
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.metrics import balanced_accuracy_score

@@ -1,4 +1,4 @@
-"""Cross-validation cells and resamples. All but the authors' keep a source's texts together."""
+"""Cross-validation folds and resamples. All but the authors' keep a source's texts together."""
 
 import warnings
 
@@ -13,25 +13,25 @@ N_HALVINGS = 10
 
 
 def held_out(labels: Bools, domains: Ints, sources: Ints) -> Bools:
-    """The test rows of 5 folds × 3 seeds: shape (15, n_rows).
+    """Mark the test rows of 5 folds × 3 seeds, grouped by source: shape (15, n_rows).
 
     Sources are shuffled, ordered by the classes and domain of their texts, and dealt to the folds
     in turn, which stratifies by both.
     """
-    _, first, owner = np.unique(sources, return_index=True, return_inverse=True)
-    n_machine, n_human = np.bincount(owner, labels), np.bincount(owner, ~labels)
+    _, first, source_index = np.unique(sources, return_index=True, return_inverse=True)
+    n_machine, n_human = np.bincount(source_index, labels), np.bincount(source_index, ~labels)
     strata = (n_machine + n_human, domains[first], n_human > 0, n_machine > 0)
     cells = []
     for seed in SEEDS:
         order = np.lexsort((np.random.default_rng(seed).permutation(len(first)), *strata))
         fold = np.empty(len(first), dtype=int)
         fold[order] = np.arange(len(first)) % N_FOLDS
-        cells += [fold[owner] == k for k in range(N_FOLDS)]
+        cells += [fold[source_index] == k for k in range(N_FOLDS)]
     return np.array(cells)
 
 
 def held_out_by_row(labels: Bools, domains: Ints) -> Bools:
-    """The authors' 15 cells, which are stratified by class and domain and ignore sources."""
+    """Mark the test rows of the authors' 15 cells: stratified, but not grouped by source."""
     from sklearn.model_selection import StratifiedKFold
 
     strata, cells = 2 * domains + labels, []
@@ -44,7 +44,7 @@ def held_out_by_row(labels: Bools, domains: Ints) -> Bools:
 
 
 def held_out_once(labels: Bools) -> Bools:
-    """The authors' three 80/20 splits for Table 9."""
+    """Mark the test rows of the authors' three 80/20 splits for Table 9."""
     from sklearn.model_selection import train_test_split
 
     rows = np.arange(len(labels))
@@ -53,7 +53,7 @@ def held_out_once(labels: Bools) -> Bools:
 
 
 def halves(sources: Ints) -> Bools:
-    """Ten ways to cut the sources in two: shape (10, 2, n_rows).
+    """Split the sources in two at random, ten times: masks of shape (10, 2, n_rows).
 
     A source falls on the same side in every sample, so the first half of one generator's sample
     shares no text with the second half of another's.
@@ -63,15 +63,15 @@ def halves(sources: Ints) -> Bools:
 
 
 def source_counts(sources: Ints) -> Ints:
-    """How often each row is drawn when sources are resampled: shape (100, n_rows)."""
-    distinct, owner = np.unique(sources, return_inverse=True)
+    """Count how often each row is drawn in a bootstrap of sources: shape (100, n_rows)."""
+    distinct, source_index = np.unique(sources, return_inverse=True)
     n = len(distinct)
     rng = np.random.default_rng(SEEDS[0])
-    return rng.multinomial(n, np.full(n, 1 / n), size=N_RESAMPLES)[:, owner]
+    return rng.multinomial(n, np.full(n, 1 / n), size=N_RESAMPLES)[:, source_index]
 
 
 def shuffled(labels: Bools, domains: Ints, rng: np.random.Generator) -> Bools:
-    """Labels permuted within each domain, so that the classes stay matched."""
+    """Permute the labels within each domain, so that the classes stay matched."""
     permuted = labels.copy()
     for domain in np.unique(domains):
         permuted[domains == domain] = rng.permutation(labels[domains == domain])
@@ -79,7 +79,7 @@ def shuffled(labels: Bools, domains: Ints, rng: np.random.Generator) -> Bools:
 
 
 def linked(first: Ints, second: Ints) -> Ints:
-    """A code that rows share if a chain of equal values in either column joins them."""
+    """Merge two groupings: rows share a code if a chain of shared groups connects them."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

@@ -1,4 +1,4 @@
-"""Rank correlations of the weightiest stable neurons with surface statistics (Appendix K)."""
+"""Rank correlations of the top stable neurons with the texts' surface features (Appendix K)."""
 
 import re
 import string
@@ -22,7 +22,9 @@ _PUNCTUATION = set(string.punctuation + "–—") - set("^_")
 
 @dataclass(frozen=True)
 class Surface:
-    """`rho` is (n_neurons, n_features), and `survives` says which pass Benjamini-Hochberg.
+    """Spearman's correlations between neurons and surface features.
+
+    `rho` is (n_neurons, n_features), and `survives` marks those that pass Benjamini-Hochberg.
 
     `strongest` is the largest |rho|, and `explained` the largest R² of a neuron's ranks on those of
     all four features. `in_random_sets` is the mean of `strongest` over sets of random neurons.
@@ -36,14 +38,14 @@ class Surface:
     in_random_sets: float
 
     def best(self) -> tuple[int, str, float] | None:
-        """The neuron, feature and rho of the strongest correlation that survives."""
+        """Return the neuron, feature and rho of the strongest correlation that survives."""
         strength = np.abs(self.rho) * self.survives
         i, j = np.unravel_index(strength.argmax(), strength.shape)
         return (self.neurons[i], FEATURES[j], self.rho[i][j]) if strength.any() else None
 
 
 def statistics(text: str) -> tuple[float, float, float, float]:
-    """NaN for a text without words."""
+    """Compute the four `FEATURES` of a text, which are NaN if it has no words."""
     if not (words := text.split()):
         return (np.nan,) * 4
     n_sentences = sum(bool(piece.strip()) for piece in re.split(r"[.!?]+", text))
@@ -56,7 +58,7 @@ def statistics(text: str) -> tuple[float, float, float, float]:
 
 
 def top_by_weight(cells: Sequence[FoldFit]) -> list[int]:
-    """The stable neurons with the largest mean absolute weight in the selector."""
+    """List the ten stable neurons with the largest mean absolute L1 weight."""
     totals = np.zeros(len(cells[0].weights))
     for cell in cells:
         totals[cell.selection.features] += np.abs(cell.selection.weights)
@@ -65,6 +67,7 @@ def top_by_weight(cells: Sequence[FoldFit]) -> list[int]:
 
 
 def correlate(sample: LabelledActivations, texts: Sequence[str], neurons: list[int]) -> Surface:
+    """Correlate the neurons with the texts' surface features, with a bootstrap of sources."""
     from scipy import stats
 
     features = np.array([statistics(text) for text in texts])
@@ -74,13 +77,16 @@ def correlate(sample: LabelledActivations, texts: Sequence[str], neurons: list[i
     def ranks(columns: Sequence[int] | Ints) -> Floats:
         return np.asarray(stats.rankdata(sample.X[np.ix_(rows, np.asarray(columns))], axis=0))
 
-    own, once = ranks(neurons), np.ones(len(rows), dtype=int)
-    rho, r_squared = _fit(own, feature_ranks, once)
+    neuron_ranks, once = ranks(neurons), np.ones(len(rows), dtype=int)
+    rho, r_squared = _correlations(neuron_ranks, feature_ranks, once)
     t = np.abs(rho) * np.sqrt((len(rows) - 2) / np.maximum(1 - rho**2, 1e-300))
     adjusted = stats.false_discovery_control(2 * stats.t.sf(t, len(rows) - 2), axis=None)
-    fits = [_fit(own, feature_ranks, n) for n in splits.source_counts(sample.sources[rows])]
+    fits = [
+        _correlations(neuron_ranks, feature_ranks, n)
+        for n in splits.source_counts(sample.sources[rows])
+    ]
     controls = random_sets(sample.X.shape[1], len(neurons))
-    in_random = [np.abs(_fit(ranks(s), feature_ranks, once)[0]).max() for s in controls]
+    in_random = [np.abs(_correlations(ranks(s), feature_ranks, once)[0]).max() for s in controls]
     return Surface(
         neurons=neurons,
         rho=rho.tolist(),
@@ -93,8 +99,8 @@ def correlate(sample: LabelledActivations, texts: Sequence[str], neurons: list[i
     )
 
 
-def _fit(neurons: Floats, features: Floats, counts: Ints) -> tuple[Floats, Floats]:
-    """Correlations, and each neuron's R² on all features. A constant correlates with nothing."""
+def _correlations(neurons: Floats, features: Floats, counts: Ints) -> tuple[Floats, Floats]:
+    """Compute the correlations, 0 for a constant, and each neuron's R² on all features."""
     covariance = np.cov(neurons, features, rowvar=False, fweights=counts)
     deviations = np.sqrt(np.maximum(np.diag(covariance), 1e-12))
     correlation, n = covariance / np.outer(deviations, deviations), neurons.shape[1]

@@ -1,4 +1,4 @@
-"""Leave one family out (paper §7), and what testing on humans from training does to it."""
+"""Transfer to a held-out family of generators (paper §7), with seen and unseen human texts."""
 
 from dataclasses import dataclass, replace
 
@@ -13,11 +13,11 @@ from pytest_claims.analysis.neurons.splits import N_FOLDS
 
 @dataclass(frozen=True)
 class Transfer:
-    """`tested` is the protocol's own result.
+    """The probes' performance on a held-out family. `tested` is the protocol's own result.
 
     `unseen` and `seen` come from the same probes, trained without a fifth of the sources, and the
-    same machine texts. They differ only in whether the human test texts were trained on.
-    `random` is the accuracy of as many random neurons as are selected, in the cells of `tested`.
+    same machine texts. They differ only in whether the human test texts were trained on. `random`
+    is the accuracy of as many random neurons as are selected, in the cells of `tested`.
     """
 
     n_neurons: int
@@ -36,13 +36,16 @@ def transfer(
     protocol: ProtocolName,
     advance: Advance = unwatched,
 ) -> Transfer:
-    """`trainable` and `testable` count each row's copies on that side. They share humans."""
+    """Train on some generators and test on others.
+
+    `trainable` and `testable` count each row's copies on that side. Human texts are on both.
+    """
     held_out = sample.held_out()[: N_FOLDS if protocol == "authors" else None]
     train, test, n = trainable * ~held_out, testable * held_out, len(held_out)
     if protocol == "authors":  # their one split holds out no source
         train, test = np.vstack([train, trainable]), np.vstack([test, testable])
     cells = fit(sample, train, test, C, protocol, advance)
-    own = cells[n:] or cells
+    reported = cells[n:] or cells
 
     def with_seen_humans(test: Ints, train: Ints) -> Ints:
         return np.where(sample.labels, test, testable * (train > 0))
@@ -52,9 +55,9 @@ def transfer(
     seen = [cell.tested_on(with_seen_humans(cell.test, cell.train)) for cell in unseen]
     return Transfer(
         sample.X.shape[1],
-        stable_set([cell.selection for cell in own]),
-        tested=Performance.of(own),
+        stable_set([cell.selection for cell in reported]),
+        tested=Performance.of(reported),
         unseen=Performance.of(unseen),
         seen=Performance.of(seen),
-        random=rivals.random_neurons(sample, own),
+        random=rivals.random_neurons(sample, reported),
     )

@@ -1,4 +1,4 @@
-"""Neurons judged one at a time by their AUC: as a rival selection (Table 7), and as a control."""
+"""Neurons ranked by their own AUC, as a rival selection (Table 7) and as a patching control."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _BLOCK = 1024  # columns whose counters fit in the processor's cache
 
 @dataclass(frozen=True)
 class Univariate:
-    """The AUC rule's set in each cell, and patching against unselected neurons of like AUC.
+    """The AUC rule's set in each cell, and patching against unselected neurons of similar AUC.
 
     Strength is an AUC's distance from 0.5. It is the mean over the selection or over its matches.
     """
@@ -34,16 +34,18 @@ class Univariate:
 
 
 def aucs(X: Floats, labels: Bools, train: Bools) -> Floats:
-    """Each column's AUC on each row of `train`, from one sort: shape (n_fits, n_columns)."""
+    """Compute each column's AUC on each training set, from one sort: (n_fits, n_columns)."""
     positive, negative = ((train & side).T.astype(np.int32) for side in (labels, ~labels))
     sides = np.stack([positive, negative], axis=1)
-    leads = [_lead(X[:, start : start + _BLOCK], sides) for start in range(0, X.shape[1], _BLOCK)]
+    net_wins = [
+        _net_wins(X[:, start : start + _BLOCK], sides) for start in range(0, X.shape[1], _BLOCK)
+    ]
     n_pairs = positive.sum(axis=0) * negative.sum(axis=0)
-    return np.asarray(0.5 + np.concatenate(leads) / (2 * n_pairs)).T
+    return np.asarray(0.5 + np.concatenate(net_wins) / (2 * n_pairs)).T
 
 
-def _lead(X: Floats, sides: Ints) -> Ints:
-    """Pairs of rows in which the positive one is larger, less those in which the negative is."""
+def _net_wins(X: Floats, sides: Ints) -> Ints:
+    """Count the pairs in which the positive row is larger, minus those in which it is smaller."""
     columns = np.ascontiguousarray(X.T)
     order = columns.argsort(axis=1)
     rises = np.diff(np.take_along_axis(columns, order, axis=1), axis=1, append=np.inf).T > 0
@@ -60,7 +62,7 @@ def _lead(X: Floats, sides: Ints) -> Ints:
 
 
 def auc_selection(auc: Floats, n_positive: int, n_negative: int) -> Ints:
-    """The strong columns that a Mann-Whitney test with Bonferroni's correction upholds.
+    """Select the strong columns that pass a Bonferroni-corrected Mann-Whitney test.
 
     The variance is that without ties, which can only make the test stricter.
     """
@@ -70,7 +72,7 @@ def auc_selection(auc: Floats, n_positive: int, n_negative: int) -> Ints:
 
 
 def matches(strength: Floats, selected: Ints) -> Ints:
-    """For each selected column an unselected one of its own, as near in strength as can be."""
+    """Match each selected column with a distinct unselected one of similar strength."""
     from scipy.optimize import linear_sum_assignment
 
     others = np.setdiff1d(np.arange(len(strength)), selected)
@@ -79,6 +81,7 @@ def matches(strength: Floats, selected: Ints) -> Ints:
 
 
 def compare(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Univariate:
+    """Compare each cell's L1 selection with the AUC rule's, and with AUC-matched controls."""
     X, train = sample.X, np.array([cell.train > 0 for cell in cells])
     rival, controls, strengths = [], [], []
     for cell, rows, auc in zip(cells, train, aucs(X, sample.labels, train), strict=True):
@@ -89,12 +92,12 @@ def compare(sample: LabelledActivations, cells: Sequence[FoldFit]) -> Univariate
         controls.append(matches(strength, selected)[None])
         strengths.append((strength[selected], strength[controls[-1][0]]))
     n_selected, jaccard, drop, complement_drop = np.transpose(rival)
-    own, theirs = (np.concatenate(side) for side in zip(*strengths, strict=True))
+    of_selected, of_matched = (np.concatenate(side) for side in zip(*strengths, strict=True))
     return Univariate(
         n_selected,
         jaccard,
         drop,
         complement_drop,
         patching.compare(sample, [Patcher(sample, cell) for cell in cells], controls),
-        *(float(side.mean()) if len(side) else np.nan for side in (own, theirs)),
+        *(float(side.mean()) if len(side) else np.nan for side in (of_selected, of_matched)),
     )

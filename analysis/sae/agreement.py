@@ -13,7 +13,7 @@ N_PERMUTATIONS = 999
 
 
 def spearman(a: ArrayLike, b: ArrayLike) -> float:
-    """NaN if either is constant."""
+    """Compute Spearman's rank correlation, which is NaN if either side is constant."""
     from scipy.stats import rankdata
 
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -21,11 +21,15 @@ def spearman(a: ArrayLike, b: ArrayLike) -> float:
 
 
 def of_groups(a: Floats, b: Floats) -> PermutationTest:
+    """Test the rank correlation of two values per group, by shuffling the groups."""
     return _permuted(lambda order: spearman(a, b[order]), len(a))
 
 
 def of_pairs(a: Floats, b: Floats) -> PermutationTest:
-    """Mantel's test: pairs are not independent, so whole groups are shuffled."""
+    """Test the rank correlation of two (n_groups, n_groups) tables, by Mantel's test.
+
+    Pairs are not independent, so whole groups are shuffled.
+    """
     pairs = np.triu_indices(len(a), k=1)
     return _permuted(lambda order: spearman(a[pairs], b[np.ix_(order, order)][pairs]), len(a))
 

@@ -14,9 +14,9 @@ N_SHUFFLES = 39
 
 @dataclass(frozen=True)
 class Silhouettes:
-    """Silhouettes by cosine distance. `by_topic` and `by_form` have a value for each text.
+    """Silhouette scores by cosine distance. `by_topic` and `by_form` have one for each text.
 
-    The other arrays are means in each row of `Pooled.counts`: by topic, by topic less by form, and
+    The other arrays are means in each row of `Pooled.counts`: by topic, by topic minus by form, and
     by topic over each topic's own texts. Fewer classes score higher even on noise, and
     `lead_by_chance` is the lead that they give on shuffled texts.
     """
@@ -31,8 +31,11 @@ class Silhouettes:
 
 @dataclass(frozen=True)
 class Neighbours:
-    """`own_topic` is the share of texts whose nearest text in another group has their topic, less
-    its chance level. `nearest` is the other topic at the least mean distance."""
+    """How often a text's nearest neighbour in another group has the same topic.
+
+    `own_topic` is that rate minus its chance level, and `shares` is the plain rate for each topic.
+    `nearest` names the other topic at the smallest mean distance.
+    """
 
     own_topic: Estimate
     shares: dict[str, float]
@@ -50,7 +53,7 @@ class Components:
 
     @property
     def text_shares(self) -> Floats:
-        """Each text's part in `explained`, of which that is the mean."""
+        """Each text's contribution to `explained`, which is the mean of these."""
         squares = (self.texts**2).sum(axis=1)
         return np.asarray(self.explained * squares / squares.mean())
 
@@ -70,6 +73,7 @@ class Crossed:
 
 
 def silhouettes(pooled: Pooled) -> Silhouettes:
+    """Measure how well the texts cluster by topic and by form."""
     distances = np.clip(1 - pooled.cosines, 0, None)
     np.fill_diagonal(distances, 0)
     groups, counts, rng = pooled.groups, pooled.counts, np.random.default_rng(SEED)
@@ -108,7 +112,7 @@ def neighbours(pooled: Pooled) -> Neighbours:
 
     return Neighbours(
         own_topic=clustered_mean(hits - chance, pooled.sets),
-        shares={name: float(hits[own].mean()) for name, own in rows.items()},
+        shares={name: float(hits[indices].mean()) for name, indices in rows.items()},
         nearest={name: nearest(name) for name in rows},
     )
 
@@ -121,7 +125,7 @@ def components(pooled: Pooled) -> Components:
 
 
 def spreads(found: Components, topics: Mapping[str, Ints]) -> dict[str, Floats]:
-    """For each set of each topic, its texts' mean squared distance from the topic's centre.
+    """Compute each set's mean squared distance from its topic's centre, for each topic.
 
     The unit is the variance of all texts in the two components.
     """
@@ -134,7 +138,7 @@ def spreads(found: Components, topics: Mapping[str, Ints]) -> dict[str, Floats]:
 
 
 def wider(these: Floats, those: Floats) -> Estimate:
-    """The difference of two means over independent sets, by Welch's interval."""
+    """Estimate the difference of two means over independent sets, with Welch's interval."""
     from scipy.stats import ttest_ind
 
     interval = ttest_ind(these, those, equal_var=False).confidence_interval(0.9)
@@ -142,19 +146,19 @@ def wider(these: Floats, those: Floats) -> Estimate:
 
 
 def crossed(pooled: Pooled) -> dict[str, Crossed]:
-    """For each topic."""
-    found = {}
+    """Compare similarity by meaning with similarity by form, within each topic."""
+    by_topic = {}
     for name, sets in comparable(pooled.topics).items():
         values = crossed_sets(pooled.cosines, sets)
         concept, form, neither, retrieved = values.mean(axis=0).tolist()
         # A cosine within a form belongs to two sets, so each set moves that mean twice as far.
         lead = unit_mean(values[:, 0] - (2 * values[:, 1] - form))
-        found[name] = Crossed(concept, form, neither, retrieved, lead)
-    return found
+        by_topic[name] = Crossed(concept, form, neither, retrieved, lead)
+    return by_topic
 
 
 def crossed_sets(cosines: Floats, sets: Ints) -> Floats:
-    """A row for each set, with the first four fields of `Crossed`."""
+    """Compute the first four fields of `Crossed` for each set: shape (n_sets, 4)."""
     block = cosines[sets[:, :, None, None], sets]  # set, form, other set, other form
     own_set = np.eye(len(sets), dtype=bool)[:, None, :, None]
     own_form = np.eye(sets.shape[1], dtype=bool)[None, :, None, :]
@@ -166,17 +170,18 @@ def crossed_sets(cosines: Floats, sets: Ints) -> Floats:
 
 
 def _silhouette(distances: Floats, labels: Ints, counts: Floats) -> Floats:
-    """Of each text, among texts that are drawn `counts` times. Its own copies are left out."""
-    own = labels[:, None] == np.unique(labels)
-    drawn = own * counts[:, None]
+    """Compute each text's silhouette in a resample with these `counts`, without its copies."""
+    in_cluster = labels[:, None] == np.unique(labels)
+    drawn = in_cluster * counts[:, None]
     with np.errstate(divide="ignore", invalid="ignore"):
         means = distances @ drawn / (drawn.sum(axis=0) - drawn)
-        inside, nearest = means[own], np.where(own, np.inf, means).min(axis=1)
+        inside, nearest = means[in_cluster], np.where(in_cluster, np.inf, means).min(axis=1)
         return np.asarray(np.nan_to_num((nearest - inside) / np.maximum(inside, nearest)))
 
 
 def _two_components(gram: Floats) -> tuple[Floats, float]:
+    """Run PCA on a Gram matrix: two coordinates per point, and the variance explained."""
     centred = gram - gram.mean(axis=0) - gram.mean(axis=1, keepdims=True) + gram.mean()
-    energies, vectors = (part[..., :-3:-1] for part in np.linalg.eigh(centred))
-    vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), range(2)])
-    return vectors * np.sqrt(energies.clip(0)), float(energies.sum() / np.trace(centred))
+    eigenvalues, eigenvectors = (part[..., :-3:-1] for part in np.linalg.eigh(centred))
+    eigenvectors *= np.sign(eigenvectors[np.abs(eigenvectors).argmax(axis=0), range(2)])
+    return eigenvectors * np.sqrt(eigenvalues.clip(0)), float(eigenvalues.sum() / np.trace(centred))

@@ -1,4 +1,4 @@
-"""Matched pairs with a vector for each text, and the ways to resample them."""
+"""Feature vectors of matched texts, pooled over tokens, and the ways to resample them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ SEED = 42
 
 @dataclass(frozen=True)
 class Group:
-    """One form of one topic."""
+    """The texts of one topic in one form, as row indices."""
 
     topic: str
     form: str
@@ -30,9 +30,10 @@ class Group:
 
 @dataclass(frozen=True)
 class Pooled:
-    """`features` is (n_texts, n_features). A topic is a (n_sets, n_forms) matrix of its rows.
+    """The feature activations of all texts, each pooled over its tokens.
 
-    A feature counts for a text when it is above `threshold`. `lengths` are in tokens.
+    `features` is (n_texts, n_features). Each of `topics` is a (n_sets, n_forms) matrix of row
+    indices. A feature fires on a text when it is above `threshold`. `lengths` are in tokens.
     """
 
     features: Floats
@@ -51,16 +52,17 @@ class Pooled:
 
     @cached_property
     def cosines(self) -> Floats:
-        """Between texts. A text without features is like no other."""
+        """The cosine similarity of each pair of texts, which is 0 for one without features."""
         return normalised(self.gram)
 
     @cached_property
     def gram(self) -> Floats:
+        """The inner product of each pair of texts."""
         used = self.features[:, self.features.any(axis=0)].astype(float)
         return np.asarray(used @ used.T)
 
     def of_texts(self, values: Sequence[object]) -> Ints:
-        """From a label for each group, a code for each text."""
+        """Turn one label per group into one integer code per text."""
         codes = np.empty(len(self.features), dtype=int)
         for group, value in zip(self.groups, values, strict=True):
             codes[group.rows] = list(values).index(value)
@@ -72,7 +74,7 @@ class Pooled:
 
     @cached_property
     def counts(self) -> Floats:
-        """How often each text is drawn: shape (1 + 100, n_texts).
+        """How often each text is drawn in each bootstrap resample: (1 + 100, n_texts).
 
         The first row is the data itself. The others resample each topic's sets, in the same way for
         any features, so that two results can be compared in pairs.
@@ -85,16 +87,16 @@ class Pooled:
 
     @cached_property
     def members(self) -> Floats:
-        """1 where a group has a text: shape (n_groups, n_texts)."""
+        """The indicator matrix of the groups' texts: shape (n_groups, n_texts)."""
         return np.array([np.isin(range(len(self.features)), g.rows) for g in self.groups], float)
 
     def weightings(self) -> Floats:
-        """Each group's mean in each row of `counts`, as weights: (1 + 100, n_groups, n_texts)."""
+        """Give the weights of each group's mean in each resample: (1 + 100, n_groups, n_texts)."""
         members = self.members
         return np.asarray(self.counts[:, None] * members / members.sum(axis=1, keepdims=True))
 
     def halvings(self) -> Iterator[tuple["Pooled", "Pooled"]]:
-        """Each topic's sets cut in two. A topic too small for that is whole on both sides."""
+        """Yield random halves of each topic's sets. A small topic is whole on both sides."""
         rng = np.random.default_rng(SEED)
         for _ in range(N_SPLITS):
             parts = {
@@ -105,7 +107,7 @@ class Pooled:
             yield first, second
 
     def shuffled(self, rng: np.random.Generator) -> "Pooled":
-        """With the texts dealt to the groups at random."""
+        """Return a copy in which the texts are assigned to the groups at random."""
         order = rng.permutation(len(self.features))
         return replace(self, topics={topic: order[sets] for topic, sets in self.topics.items()})
 
@@ -118,19 +120,19 @@ class Pooled:
 
 
 def resampled(values: Floats) -> Estimate:
-    """A statistic with its bootstrap interval, from its value in each row of `Pooled.counts`."""
+    """Make a bootstrap estimate from the value of a statistic in each row of `Pooled.counts`."""
     with np.errstate(invalid="ignore"):
         return around(float(values[0]), values[1:])
 
 
 def greatest(estimates: Sequence[Estimate]) -> Estimate:
-    """The greatest of several quantities, with the correction of `least`."""
+    """Estimate the maximum of several quantities, with the correction of `least`."""
     mirrored = least([Estimate(-e.value, -e.high, -e.low) for e in estimates])
     return Estimate(-mirrored.value, -mirrored.high, -mirrored.low)
 
 
 def sets_of(topics: Mapping[str, Ints]) -> Ints:
-    """Each text's set, named by its first row."""
+    """Label each text with its set, which is identified by its first row."""
     codes = np.empty(sum(matrix.size for matrix in topics.values()), dtype=int)
     for matrix in topics.values():
         codes[matrix] = matrix[:, :1]
@@ -138,12 +140,12 @@ def sets_of(topics: Mapping[str, Ints]) -> Ints:
 
 
 def comparable(topics: Mapping[str, Ints]) -> dict[str, Ints]:
-    """Topics with forms to compare, and sets enough to halve. The rest serve as contrast."""
+    """Keep the topics with two forms or more and enough sets. The rest serve as contrast."""
     return {name: t for name, t in topics.items() if len(t) >= FEWEST_SETS and t.shape[1] >= 2}
 
 
 def normalised(gram: Floats) -> Floats:
-    """Cosines from inner products, over the last two axes."""
+    """Turn Gram matrices, in the last two axes, into cosine similarities."""
     norms = np.sqrt(np.einsum("...ii->...i", gram))
     norms[norms == 0] = 1
     return np.asarray(gram / norms[..., :, None] / norms[..., None, :])

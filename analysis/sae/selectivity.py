@@ -7,14 +7,19 @@ import numpy as np
 from pytest_claims.analysis.arrays import Floats, Ints
 from pytest_claims.analysis.intervals import Estimate
 from pytest_claims.analysis.sae.pooled import SEED, Group, Pooled, comparable, resampled
-from pytest_claims.analysis.sae.specialists import Contrast, highest_peaks
+from pytest_claims.analysis.sae.specialists import TopicContrast, highest_peaks
 
 N_SHUFFLES = 19
 
 
 @dataclass(frozen=True)
 class Specialist:
-    """`feature` is -1 if the group has none. Its d is then 0, and its AUROC a half."""
+    """A feature, and how well it separates a group from the texts of other topics.
+
+    `score` is the number of the group's texts on which it fires minus the number of those others,
+    and `d` is Cohen's. If the group has no specialist, `feature` is -1, `d` is 0 and `auroc` is
+    0.5.
+    """
 
     feature: int
     score: int
@@ -24,7 +29,9 @@ class Specialist:
 
 @dataclass(frozen=True)
 class Selectivity:
-    """`by_peaks` follows the author's earlier code, which scores only the five highest peaks.
+    """The best specialist of each group, and how much of its d is due to having been chosen.
+
+    `by_peaks` follows the author's earlier code, which scores only the five highest peaks.
 
     `resampled_d` is the groups' mean d in each row of `Pooled.counts`, with the specialists chosen
     anew, and `by_chance` is what that choice alone gives on shuffled groups. The other arrays have
@@ -49,15 +56,16 @@ class Selectivity:
 
 
 def top_five(pooled: Pooled) -> dict[str, list[int]]:
-    """Each group's specialists, best first and padded with -1."""
+    """List each group's five specialists, best first and padded with -1."""
     lists = [
-        Contrast(pooled.features, sets, pooled.threshold).specialists(sets.T)
+        TopicContrast(pooled.features, sets, pooled.threshold).specialists(sets.T)
         for sets in pooled.topics.values()
     ]
     return dict(zip((g.name for g in pooled.groups), np.vstack(lists).tolist(), strict=True))
 
 
 def assess(pooled: Pooled, group: Group, feature: int) -> Specialist:
+    """Measure how well one feature separates a group from the texts of other topics."""
     from scipy.stats import rankdata
 
     if feature < 0:
@@ -71,10 +79,13 @@ def assess(pooled: Pooled, group: Group, feature: int) -> Specialist:
 
 
 def best_of_peaks(pooled: Pooled, group: Group) -> Specialist:
-    """A tie goes to the higher peak. A score under 0 makes no specialist."""
+    """Choose the best specialist among the group's five features with the highest peaks.
+
+    A tie goes to the higher peak. A feature with a negative score is no specialist.
+    """
     candidates: Ints = highest_peaks(pooled.features, group.rows)
-    found = [assess(pooled, group, feature) for feature in candidates.tolist() if feature >= 0]
-    eligible = [specialist for specialist in found if specialist.score >= 0]
+    assessed = [assess(pooled, group, feature) for feature in candidates.tolist() if feature >= 0]
+    eligible = [specialist for specialist in assessed if specialist.score >= 0]
     return max(eligible, key=lambda s: s.score, default=assess(pooled, group, -1))
 
 
@@ -92,11 +103,11 @@ def measure(pooled: Pooled) -> Selectivity:
     def means(specialists: list[Specialist]) -> Floats:
         return np.asarray(np.mean([(s.d, s.auroc) for s in specialists], axis=0))
 
-    rng, [found] = np.random.default_rng(SEED), best(pooled)
+    rng, [chosen] = np.random.default_rng(SEED), best(pooled)
     null = np.array([means(best(pooled.shuffled(rng))[0])[0] for _ in range(N_SHUFFLES)])
     halves = np.array([[means(side) for side in best(*pair)] for pair in pooled.halvings()])
     return Selectivity(
-        best={group.name: s for group, s in zip(groups(pooled), found, strict=True)},
+        best={group.name: s for group, s in zip(groups(pooled), chosen, strict=True)},
         by_peaks={group.name: best_of_peaks(pooled, group) for group in groups(pooled)},
         resampled_d=_resampled_d(pooled),
         by_chance=float(null.mean()),
@@ -107,18 +118,21 @@ def measure(pooled: Pooled) -> Selectivity:
 
 
 def _resampled_d(pooled: Pooled) -> Floats:
-    """A resample in which a feature does not vary has no finite d, and keeps the data's own."""
-    found: list[list[float]] = [[] for _ in pooled.counts]
+    """Compute the groups' mean d in each resample, choosing the specialists anew.
+
+    A resample in which a feature does not vary has no finite d, and takes that of the real data.
+    """
+    ds: list[list[float]] = [[] for _ in pooled.counts]
     for sets in comparable(pooled.topics).values():
-        contrast = Contrast(pooled.features, sets, pooled.threshold, pooled.counts)
+        contrast = TopicContrast(pooled.features, sets, pooled.threshold, pooled.counts)
         others = np.setdiff1d(np.arange(len(pooled.features)), sets)
         for i, counts in enumerate(pooled.counts.astype(int)):
             outside = others.repeat(counts[others])
             for rows, (feature, *_) in zip(sets.T, contrast.specialists(sets.T, i), strict=True):
                 column = pooled.features[:, feature].astype(float)
                 d = _cohens_d(column[rows.repeat(counts[rows])], column[outside])
-                found[i].append(d if feature >= 0 else 0.0)
-    return np.asarray(np.where(np.isfinite(found), found, found[0]).mean(axis=1))
+                ds[i].append(d if feature >= 0 else 0.0)
+    return np.asarray(np.where(np.isfinite(ds), ds, ds[0]).mean(axis=1))
 
 
 def _cohens_d(inside: Floats, outside: Floats) -> float:

@@ -15,10 +15,11 @@ N_PERMUTATIONS = 10_000
 
 @dataclass(frozen=True)
 class Similarity:
-    """`table` is (n_groups, n_groups). The means are over pairs of groups.
+    """A (n_groups, n_groups) similarity table, with its means within and across topics.
 
-    `gap` is within less across, tested by shuffling the groups' topics. `student_t` is the author's
-    test, which takes the pairs to be independent. The arrays follow the rows of `Pooled.counts`.
+    `gap` is `within` minus `across`, tested by shuffling the groups' topics. `student_t` is the
+    author's test, which takes the pairs to be independent. The arrays follow the rows of
+    `Pooled.counts`.
     """
 
     table: Floats
@@ -37,7 +38,7 @@ class Similarity:
 
 
 def summarise(tables: Floats, topics: Sequence[str], forms: Sequence[str]) -> Similarity:
-    """`tables` holds the table itself, and then any resamples of it."""
+    """Summarise a similarity table. `tables` holds it first, and then any resamples of it."""
     first, second = np.triu_indices(len(topics), k=1)
     values, labels = tables[:, first, second], np.array(topics)
     same = labels[first] == labels[second]
@@ -65,13 +66,13 @@ def summarise(tables: Floats, topics: Sequence[str], forms: Sequence[str]) -> Si
 
 
 def cosines(pooled: Pooled) -> Similarity:
-    """Between the groups' mean vectors, neither centred nor scaled."""
+    """Compare the groups by the cosine of their mean vectors, neither centred nor scaled."""
     weights = pooled.weightings()
     return _summarised(pooled, normalised(weights @ pooled.gram @ weights.swapaxes(1, 2)))
 
 
 def populations(pooled: Pooled, size: int) -> Similarity:
-    """The Jaccard index of each two groups' `size` features of highest mean.
+    """Compare the groups by the Jaccard index of their `size` features of highest mean.
 
     Ties go to the lower index. Sums are ranked, since for counts they are free of rounding.
     """
@@ -86,7 +87,7 @@ def populations(pooled: Pooled, size: int) -> Similarity:
 
 
 def shared_share(found: Similarity, topics: Sequence[str]) -> float:
-    """The post's wording of population overlap: the share of a list that a sister form has too."""
+    """Compute the post's overlap: the fraction of a list that another form of its topic has."""
     labels = np.array(topics)
     jaccards = found.table[np.triu(labels[:, None] == labels, k=1)]
     return float(np.mean(2 * jaccards / (1 + jaccards)))

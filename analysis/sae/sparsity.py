@@ -13,7 +13,7 @@ from pytest_claims.analysis.sae.specialists import TOP
 
 @dataclass(frozen=True)
 class Sparsity:
-    """The arrays have a value for each group. L0 counts a text's pooled features that are not 0.
+    """The groups' sparsity, with one value per group. L0 is a text's count of non-zero features.
 
     `at_equal_length` scales each text's L0 to the mean length, by a power law fitted to all texts.
     `survives` is the rank correlation of the groups' L0 with and without that. `text_shares` are
@@ -32,7 +32,7 @@ class Sparsity:
 
 
 def gini_and_concentration(features: Floats) -> tuple[float, float]:
-    """Of the five highest peaks over these texts, and their share of all features' peaks."""
+    """Compute the five highest peaks' Gini coefficient, and their fraction of all peaks."""
     peaks = features.max(axis=0).astype(float)
     if not (top := np.sort(peaks)[-TOP:]).any():
         return np.nan, np.nan
@@ -43,15 +43,15 @@ def measure(pooled: Pooled) -> Sparsity:
     l0, weights = np.count_nonzero(pooled.features, axis=1), pooled.weightings()
     length = np.log(pooled.lengths / pooled.lengths.mean())
     power = np.polyfit(length, np.log1p(l0), 1)[0] if np.ptp(length) else 0
-    plain, level = weights @ l0, weights @ (l0 * np.exp(-power * length))
+    plain, adjusted = weights @ l0, weights @ (l0 * np.exp(-power * length))
     unevenness = [gini_and_concentration(pooled.features[group.rows]) for group in pooled.groups]
     return Sparsity(
         clustered_mean(l0 / pooled.features.shape[1], pooled.sets),
         l0 / pooled.features.shape[1],
         plain[0],
-        level[0],
+        adjusted[0],
         weights[0] @ pooled.lengths,
         spearman(l0, pooled.lengths),
-        from_resamples([spearman(*pair) for pair in zip(plain[1:], level[1:], strict=True)]),
+        from_resamples([spearman(*pair) for pair in zip(plain[1:], adjusted[1:], strict=True)]),
         *np.transpose(unevenness),
     )

@@ -1,7 +1,7 @@
 """Specialist features, and how far the forms of a topic share them (the post's H1).
 
 `features` is a (n_texts, n_features) matrix of activations pooled over each text. A topic is a
-(n_sets, n_forms) matrix of its texts' row numbers.
+(n_sets, n_forms) matrix of its texts' row indices.
 """
 
 import re
@@ -24,8 +24,8 @@ class Overlap:
 
     `across_forms` is the post's Jaccard index. Its ceiling is not 1, since even new texts of the
     same form have other specialists. So the rest compares two halves of the sets: `same_form` and
-    `other_form` are Jaccard indices between the halves, and `shuffled` is that with the texts dealt
-    to the groups at random.
+    `other_form` are Jaccard indices between the halves, and `shuffled` is that with the texts
+    assigned to the groups at random.
 
     `firing_ratio` is how often the specialists of one half fire on the other half in another form,
     over how often they do in their own. It is 0 if all follow form, and 1 if all follow meaning.
@@ -56,20 +56,23 @@ class Overlap:
 
 
 def threshold_for(features: Floats, active_per_text: float = ACTIVE_PER_TEXT) -> float:
-    """The level that so many features of an average text exceed. Dictionaries differ in scale."""
+    """Find the activation that `active_per_text` features of an average text exceed.
+
+    SAEs differ in scale, so no fixed threshold suits them all.
+    """
     share = min(1.0, active_per_text / features.shape[1])
     return max(float(np.quantile(features, 1 - share)), 0.0)
 
 
 def token_counts(texts: Sequence[Sequence[int]]) -> Floats:
-    """Tokens in the place of features: a dictionary with no model behind it."""
+    """Make bag-of-tokens features, a baseline that needs no model."""
     known = np.unique(np.concatenate(texts))
     counts = [np.bincount(known.searchsorted(text), minlength=len(known)) for text in texts]
     return np.array(counts, dtype=np.float32)
 
 
 def word_counts(texts: Sequence[str]) -> Floats:
-    """Words and signs in the place of features, with neither a model nor its tokenizer."""
+    """Make bag-of-words features, a baseline that needs neither a model nor a tokenizer."""
     codes: dict[str, int] = {}
     words = (re.findall(r"\w+|\S", text.casefold()) for text in texts)
     coded = [[codes.setdefault(word, len(codes)) for word in text] for text in words]
@@ -77,32 +80,36 @@ def word_counts(texts: Sequence[str]) -> Floats:
 
 
 def signed_parts(vectors: Floats) -> Floats:
-    """Raw coordinates in the place of features: how far each lies above and below its mean."""
+    """Make baseline features of raw coordinates: how far each is above and below its mean."""
     centred = vectors - vectors.mean(axis=0)
     return np.hstack([centred.clip(0), (-centred).clip(0)])
 
 
-class Contrast:
-    """One topic against the texts of all the others. `counts` are those of `Pooled`."""
+class TopicContrast:
+    """The search for one topic's specialists, with the texts of all other topics as contrast set.
+
+    `counts` are the bootstrap resamples of `Pooled.counts`.
+    """
 
     def __init__(
         self, features: Floats, topic: Ints, threshold: float, counts: Floats | None = None
     ) -> None:
-        hits, own = features > threshold, topic.ravel()
-        inside = hits[own].sum(axis=0)
+        hits, topic_rows = features > threshold, topic.ravel()
+        inside = hits[topic_rows].sum(axis=0)
         outside = hits.sum(axis=0) - inside
-        # The rest can reach no score of 0, even in a half sample.
-        self.candidates = np.flatnonzero((2 * inside >= outside) & features[own].any(0))
+        # Other features cannot score 0 or more, even in a half sample.
+        self.candidates = np.flatnonzero((2 * inside >= outside) & features[topic_rows].any(0))
         self.features, self.hits = features[:, self.candidates], hits[:, self.candidates]
         self.counts = np.ones((1, len(features))) if counts is None else counts
-        self.outside = self.counts @ self.hits - self.counts[:, own] @ self.hits[own]
+        self.outside = self.counts @ self.hits - self.counts[:, topic_rows] @ self.hits[topic_rows]
         self.n_sets = len(topic)
 
     def specialists(self, groups: Ints, resample: int = 0) -> Ints:
-        """The top five of each group of rows (the last axis), padded with -1.
+        """Find the top five features of each group of rows (the last axis), padded with -1.
 
-        A feature scores the group's texts above the threshold less the contrast set's, the latter
-        scaled down for a half sample. Ties go to the larger mean, then to the lower index.
+        A feature's score is the number of the group's texts on which it fires, minus that of the
+        contrast set's, which is halved for a half sample. Ties go to the larger mean, then to the
+        lower index.
         """
         share = 1 if groups.shape[-1] == self.n_sets else 0.5
         rows, position = np.unique(groups, return_inverse=True)
@@ -117,7 +124,7 @@ class Contrast:
         return self._best(keys).reshape(*groups.shape[:-1], TOP)
 
     def firings(self, lists: Ints, groups: Ints, resample: int = 0) -> Floats:
-        """How many times each list's features fire on each group of rows.
+        """Count how often each list's features fire on each group of rows.
 
         For lists (n, n_lists, 5) and groups (n, n_groups, n_rows), it is (n, n_lists, n_groups).
         """
@@ -130,22 +137,25 @@ class Contrast:
     def _best(self, keys: Floats) -> Ints:
         best = np.full((len(keys), TOP), -1)
         every = np.arange(len(keys))
-        for place in range(min(TOP, keys.shape[1])):
+        for rank in range(min(TOP, keys.shape[1])):
             winner = keys.argmax(axis=1)
-            best[:, place] = np.where(keys[every, winner] >= 0, self.candidates[winner], -1)
+            best[:, rank] = np.where(keys[every, winner] >= 0, self.candidates[winner], -1)
             keys[every, winner] = -1
         return best
 
 
 def highest_peaks(features: Floats, groups: Ints) -> Ints:
-    """The candidates of the author's earlier code: the five largest single activations."""
+    """Find the five features with the largest single activation, as the author's code did."""
     peaks = features[groups].max(axis=-2)
     best = np.argsort(-peaks, axis=-1, kind="stable")[..., :TOP]
     return np.where(np.take_along_axis(peaks, best, axis=-1) > 0, best, -1)
 
 
 def jaccard(a: Ints, b: Ints) -> Floats:
-    """Of every list in `a` (..., m, 5) with every list in `b` (..., n, 5). Empty lists give 0."""
+    """Compute the Jaccard index of each list in `a` (..., m, k) with each in `b` (..., n, k).
+
+    Lists are padded with -1, and empty ones give 0.
+    """
     shared, sizes = (
         _in_common(a, b),
         (a >= 0).sum(-1)[..., :, None] + (b >= 0).sum(-1)[..., None, :],
@@ -159,12 +169,12 @@ def _in_common(a: Ints, b: Ints) -> Ints:
 
 
 def overlap(pooled: Pooled) -> Overlap:
-    """Means over all pairs of forms of a topic, with intervals from resampling the sets."""
+    """Measure the specialists' overlap between a topic's forms, with a bootstrap of sets."""
     features, topics, rng = pooled.features, comparable(pooled.topics), np.random.default_rng(SEED)
-    dealt = pooled.shuffled(rng).topics
+    shuffled_topics = pooled.shuffled(rng).topics
     scored, peaked, n_shared, halves, floors = [], [], [], [], []
     for name, topic in topics.items():
-        contrast = Contrast(features, topic, pooled.threshold, pooled.counts)
+        contrast = TopicContrast(features, topic, pooled.threshold, pooled.counts)
         lists = contrast.specialists(topic.T)
         scored.append(_between_forms(lists))
         n_shared.append(float(_in_common(lists, lists)[np.triu_indices(len(lists), k=1)].mean()))
@@ -173,8 +183,8 @@ def overlap(pooled: Pooled) -> Overlap:
         splits = _splits(len(topic), rng)
         resamples = range(len(pooled.counts))
         halves.append([_between_halves(contrast, topic[splits], i) for i in resamples])
-        at_random = Contrast(features, dealt[name], pooled.threshold)
-        floors.append(_between_halves(at_random, dealt[name][splits])[1])
+        at_random = TopicContrast(features, shuffled_topics[name], pooled.threshold)
+        floors.append(_between_halves(at_random, shuffled_topics[name][splits])[1])
 
     n_pairs = [len(pairs) for pairs in scored]
     same, other, n_same, n_other = np.average(halves, axis=0, weights=n_pairs).T
@@ -197,12 +207,18 @@ def overlap(pooled: Pooled) -> Overlap:
 
 
 def _with_interval(ratios: Floats, n_firings: float) -> Estimate:
-    """Resamples that agree exactly do not make a rate certain, so the rule of three is a floor."""
+    """Estimate the firing ratio, with the rule of three as the smallest half-width.
+
+    Resamples that agree exactly do not make a rate certain.
+    """
     if np.isnan(ratios).any():  # no specialist fires on new texts, so there is nothing to compare
         return Estimate(np.nan, np.nan, np.nan)
-    found, step = resampled(ratios), 3 / n_firings
-    low, high = min(found.low, found.value - step), max(found.high, found.value + step)
-    return Estimate(found.value, max(low, 0.0), high)
+    estimate, half_width = resampled(ratios), 3 / n_firings
+    low, high = (
+        min(estimate.low, estimate.value - half_width),
+        max(estimate.high, estimate.value + half_width),
+    )
+    return Estimate(estimate.value, max(low, 0.0), high)
 
 
 def _splits(n_sets: int, rng: np.random.Generator) -> Ints:
@@ -214,8 +230,8 @@ def _between_forms(lists: Ints) -> Floats:
     return jaccard(lists, lists)[np.triu_indices(len(lists), k=1)]
 
 
-def _between_halves(contrast: Contrast, halves: Ints, resample: int = 0) -> list[float]:
-    """The mean Jaccard index in one form and across forms, and then the mean firings.
+def _between_halves(contrast: TopicContrast, halves: Ints, resample: int = 0) -> list[float]:
+    """Compare two halves: the Jaccard index within and across forms, then the firings.
 
     `halves` has the shape (n_splits, 2, n_sets // 2, n_forms).
     """

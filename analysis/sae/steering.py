@@ -1,4 +1,4 @@
-"""Ablating one feature (H3): what to take from the stream, and what that does to the next token."""
+"""Ablation of one feature from the residual stream, and its effect on the next token (H3)."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -19,8 +19,11 @@ NEGLIGIBLE_KL = 1e-4  # added before a logarithm, which would otherwise magnify 
 
 @dataclass(frozen=True)
 class Shift:
-    """For each prompt: |Δ log p| of its former top token, whether that token lost its place,
-    KL(before ‖ after), and whether there was anything to take from its stream."""
+    """How an ablation changes the next-token distribution, with one value per prompt.
+
+    `log_prob` is |Δ log p| of the former top token, and `flipped` is whether another token took its
+    rank. `kl` is KL(before ‖ after). `edited` is whether there was anything to ablate.
+    """
 
     log_prob: Floats
     flipped: Floats
@@ -35,65 +38,73 @@ def removals(
     foreign: Collection[int],
     rng: np.random.Generator,
 ) -> dict[str, Floats]:
-    """What each condition subtracts from one prompt's tokens, all of shape (n_tokens, width).
+    """Compute what each condition subtracts from a prompt's stream: (n_tokens, width) each.
 
     `features` is (n_tokens, n_features). `own` are its group's specialists, best first, and
     `foreign` the best of other domains' groups. The SAE's error stays in the stream.
     """
 
-    def of(feature: int) -> Floats:
+    def contribution(feature: int) -> Floats:
         return np.outer(features[:, feature] * (feature >= 0), decoder[feature])
 
-    def as_long(edit: Floats) -> Floats:
+    def norm_matched(edit: Floats) -> Floats:
         return edit * (np.linalg.norm(specialist) / (np.linalg.norm(edit) or 1))
 
-    specialist, strength = of(own[0]), np.linalg.norm(features, axis=0)
+    specialist, strength = contribution(own[0]), np.linalg.norm(features, axis=0)
     others = np.setdiff1d(np.flatnonzero(strength), own)
     active = others[np.abs(strength[others] - strength[own[0]]).argmin()] if len(others) else -1
     direction = np.outer(features[:, own[0]], rng.standard_normal(decoder.shape[1]))
-    strangers = sorted(set(foreign) - set(own)) or [-1]
+    foreign_only = sorted(set(foreign) - set(own)) or [-1]
     edits = (
         specialist,
-        of(int(rng.integers(len(decoder)))),
-        of(int(rng.choice(strangers))),
-        as_long(of(int(active))),
-        as_long(direction),
+        contribution(int(rng.integers(len(decoder)))),
+        contribution(int(rng.choice(foreign_only))),
+        norm_matched(contribution(int(active))),
+        norm_matched(direction),
     )
     return dict(zip((SPECIALIST, *POSTS_CONTROLS, *EQUAL_NORM_CONTROLS), edits, strict=True))
 
 
 def shift(before: Floats, after: Floats, rows: Sequence[int]) -> Shift:
-    """From log-probabilities (n_prompts, n_tokens). `after` has only the edited `rows`."""
-    found = np.zeros((4, len(before)))
+    """Compare next-token log-probabilities, (n_prompts, vocabulary size), across an ablation.
+
+    `after` holds only the edited `rows`.
+    """
+    fields = np.zeros((4, len(before)))
     for row, new in zip(rows, after, strict=True):
         top, change = before[row].argmax(), before[row] - new
         kl = (np.exp(before[row]) * change).sum(dtype=float)
-        found[:, row] = abs(change[top]), new.argmax() != top, max(kl, 0), True
-    return Shift(*found)
+        fields[:, row] = abs(change[top]), new.argmax() != top, max(kl, 0), True
+    return Shift(*fields)
 
 
 def best_cell(excess: Floats, groups: Sequence[Ints], problems: Ints) -> PermutationTest:
-    """The highest excess flip rate of any group and layer, and a test that some cell has one.
+    """Find the highest excess flip rate of any group and layer, and test that it is real.
 
-    `excess` is (n_layers, n_prompts): flipped by the specialist, less flipped by a control. A cell
-    is scored by McNemar's z, and the best is set against the best with the two conditions swapped
-    at random for whole problems (max-T). The best cell cannot show that there is no effect.
+    `excess` is (n_layers, n_prompts): flipped by the specialist, minus flipped by a control. Each
+    cell of the table of groups by layers is scored by McNemar's z. The null is the best z with the
+    two conditions swapped at random for whole problems (max-T). The test is one-sided, since the
+    best cell cannot show that there is no effect.
     """
     cells = np.array(
         [layer * np.isin(range(len(layer)), rows) for layer in excess for rows in groups]
     )
     rates = cells.sum(axis=1) / np.tile([len(rows) for rows in groups], len(excess))
     scale = np.sqrt(np.maximum((cells**2).sum(axis=1), 1))
-    owner = np.unique(problems, return_inverse=True)[1]
-    signs = np.random.default_rng(SEED).choice([-1.0, 1.0], (N_PERMUTATIONS, owner.max() + 1))
+    problem = np.unique(problems, return_inverse=True)[1]
+    signs = np.random.default_rng(SEED).choice([-1.0, 1.0], (N_PERMUTATIONS, problem.max() + 1))
     z = cells.sum(axis=1) / scale
-    test = from_permutations(float(z.max()), (signs[:, owner] @ cells.T / scale).max(axis=1))
+    test = from_permutations(float(z.max()), (signs[:, problem] @ cells.T / scale).max(axis=1))
     rate = float(rates.max())
     return replace(test, value=rate, low=rate, high=rate, p_less=1.0)
 
 
 def log_kl_ratio(own: Sequence[Shift], control: Sequence[Shift]) -> Floats:
-    """For each prompt, the mean over the layers at which both conditions edit it, or else NaN."""
+    """Compute each prompt's log ratio of the specialist's KL to the control's.
+
+    It is the mean over the layers at which both conditions edit the prompt, or NaN if there is
+    none.
+    """
     pairs = list(zip(own, control, strict=True))
     both = np.array([a.edited * b.edited for a, b in pairs])
     ratios = np.log([(a.kl + NEGLIGIBLE_KL) / (b.kl + NEGLIGIBLE_KL) for a, b in pairs])

@@ -24,7 +24,7 @@ def test_specialists_equal_the_definition(seed, n_taken):
     topic = rng.permutation(40)[:24].reshape(8, 3)
     others = np.setdiff1d(np.arange(40), topic)
     groups = topic[:n_taken].T
-    found = specialists.Contrast(features, topic, 2).specialists(groups)
+    found = specialists.TopicContrast(features, topic, 2).specialists(groups)
     for group, ours in zip(groups, found, strict=True):
         score = (features[group] > 2).sum(0) - n_taken / 8 * (features[others] > 2).sum(0)
         mean = features[group].mean(0)
@@ -63,10 +63,10 @@ def test_planted_meaning_is_not_taken_for_syntax():
 def test_a_resample_counts_each_text_as_often_as_it_is_drawn():
     features, topics = world(np.random.default_rng(0), "form")
     counts, topic = pooled(features, topics).counts, topics["a"]
-    ours = specialists.Contrast(features, topic, 1, counts).specialists(topic.T, 3)
+    ours = specialists.TopicContrast(features, topic, 1, counts).specialists(topic.T, 3)
     drawn = np.arange(len(features)).repeat(counts[3].astype(int))
     sets = np.array([np.flatnonzero(np.isin(drawn, form)) for form in topic.T]).T
-    assert (ours == specialists.Contrast(features[drawn], sets, 1).specialists(sets.T)).all()
+    assert (ours == specialists.TopicContrast(features[drawn], sets, 1).specialists(sets.T)).all()
 
 
 def graded_world(rng, n_sets=30):
