@@ -156,15 +156,18 @@ def synthetic(kind: str, shape: tuple[int, int], seed: int) -> tuple[Floats, Boo
     "correlated" is like a model's activations: a power-law spectrum, a floor, heavy-tailed scales.
     """
     rng, (n_rows, n_neurons) = np.random.default_rng(seed), shape
-    normal = partial(rng.standard_normal, dtype=np.float32)
-    X, y = normal(shape), rng.random(n_rows) < 0.5
+
+    def normal(*size: int) -> Floats:
+        return rng.standard_normal(size, dtype=np.float32)
+
+    X, y = normal(*shape), rng.random(n_rows) < 0.5
     if kind == "independent":
         X[y, :20] += 0.3
     elif kind == "dense":
         X[y] += 0.1 * normal(n_neurons)
     elif kind == "correlated":
         strengths = 1.5 * np.arange(1, 513, dtype=np.float32) ** -0.5
-        X += (normal((n_rows, len(strengths))) * strengths) @ normal((len(strengths), n_neurons))
+        X += (normal(n_rows, len(strengths)) * strengths) @ normal(len(strengths), n_neurons)
         X[y, :20] += 1
         np.maximum(X, -0.5, out=X)
         X *= np.exp(1.5 * normal(n_neurons))
