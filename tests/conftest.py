@@ -11,9 +11,8 @@ import sklearn.linear_model  # noqa: F401
 from huggingface_hub import constants
 from hypothesis import settings
 
-from pytest_claims import Journal
 from pytest_claims.accepting import accept_into
-from pytest_claims.fixtures.cache import Cache
+from pytest_claims.fixtures.cache import current_cache
 from pytest_claims.settings import Settings, using
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -100,5 +99,5 @@ def project(pytester, monkeypatch):
 
 
 @pytest.fixture
-def cache(tmp_path):
-    return Cache(tmp_path / "cache", Journal())
+def cache():
+    return current_cache()

@@ -34,7 +34,7 @@ class Studies:
         self._ask_new_plugins()
 
     def prepare_for(self, items: Sequence[pytest.Item]) -> None:
-        """Let plugins prepare the evidence of the tests that will run, and restate their studies."""
+        """Let plugins prepare the evidence of the tests that will run, and restate a study."""
         for studies in self.config.hook.pytest_claims_selected(config=self.config, items=items):
             self.by_id |= {study.id: _storable(study) for study in studies}
 
