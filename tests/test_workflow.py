@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from pytest_claims.fixtures.readers.tables import DATA
-from tests.plugin.test_baseline import effect
+from tests.support.claim_code import effect
 
 ROOT = Path(__file__).parent.parent
 THEIRS = ROOT / "examples/claims.yml"

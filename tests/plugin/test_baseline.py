@@ -3,6 +3,8 @@ import json
 import pytest
 
 from pytest_claims.record import read_report
+from tests.support.claim_code import effect
+from tests.support.command import cli
 
 TWO_SUBJECTS = """
     @pytest.mark.parametrize("subject", {})
@@ -11,11 +13,6 @@ TWO_SUBJECTS = """
         "It holds."
         expect.effect("e", 1, above=0)
 """
-
-
-def effect(value, above=0, name="e"):
-    measured = f"Estimate({value}, {value} - 1, {value} + 1)"
-    return f"expect.effect({name!r}, {measured}, above={above}, drift=0.5)"
 
 
 def members(items):
@@ -77,7 +74,7 @@ def test_a_subject_vanishes_only_from_a_file_that_was_collected_in_full(project)
 
 def test_accept_keeps_what_a_partial_run_skipped_and_drops_what_vanished(project):
     def accepted():
-        assert project.cli("accept", "reports/latest", "base").ret == 0
+        assert cli("accept", "reports/latest", "base").ret == 0
         return [claim.subject for claim in read_report(project.path / "base").claims]
 
     project.write(TWO_SUBJECTS.format(["x", "y"]))
@@ -93,7 +90,7 @@ def test_accept_keeps_what_a_partial_run_skipped_and_drops_what_vanished(project
 def test_accept_refuses_an_error(project):
     project.one_claim("1 / 0")
     project.run()
-    project.cli("accept", "reports/latest", "base").stderr.fnmatch_lines(["*fix s.one first"])
+    cli("accept", "reports/latest", "base").stderr.fnmatch_lines(["*fix s.one first"])
     assert not (project.path / "base").exists()
 
 
@@ -108,9 +105,9 @@ def test_other_evidence_fails_the_run_until_it_is_accepted(project):
     result = project.guard()
     result.stdout.fnmatch_lines(["Other evidence*d (old)*"])
     assert result.ret == 1
-    shown = project.cli("diff", "base", "reports/latest").stdout
+    shown = cli("diff", "base", "reports/latest").stdout
     shown.fnmatch_lines(["*different evidence*", "| evidence of s | d (old) | d (new) |"])
-    project.cli("accept", "reports/latest", "base").stdout.fnmatch_lines(["*That is accepted."])
+    cli("accept", "reports/latest", "base").stdout.fnmatch_lines(["*That is accepted."])
     assert project.guard().ret == 0
 
 
@@ -147,7 +144,7 @@ def test_a_claim_that_was_not_asked_for_neither_differs_nor_replaces_its_entry(p
         project.write(source.replace('NotAsked("e", 1, above=0)', "NotAsked()") + other)
         assert project.guard().ret == 0
         assert not project.report["run"]["partial"]
-        result = project.cli("accept", "reports/latest", "base")
+        result = cli("accept", "reports/latest", "base")
         result.stdout.fnmatch_lines([f"*{n_accepted} results accepted, {3 - n_accepted} kept"])
         assert stored() == [("a", "pass"), ("b", "pass"), (None, "pass")]
 

@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 import pytest
 
 from pytest_claims.fixtures.readers.tables import DATA, file_hash
-from tests.plugin.test_baseline import effect
+from tests.support.claim_code import effect
+from tests.support.command import cli
 from tests.support.planted import PlantedEncoder
 
 THREE = """
@@ -38,7 +39,7 @@ def three(a=5, b=5, last="s.c", model="one"):
 
 
 def diff(project):
-    result = project.cli("diff", "base", "reports/latest")
+    result = cli("diff", "base", "reports/latest")
     assert result.ret == 0
     return result.stdout.str()
 
@@ -82,7 +83,7 @@ def test_accepting_a_report_leaves_the_sources_figures_alone(project):
     for measured in (5, 9):
         project.one_claim(f"{effect(5)}\nexpect.figure('f', {measured}, printed=5, abs=1)")
         project.run()
-        assert project.cli("accept", "reports/latest", "base").ret == 0
+        assert cli("accept", "reports/latest", "base").ret == 0
     accepted = (project.path / "base/report.md").read_text("utf-8")
     assert "| printed number: f | 9 (no interval) | 5 | larger" in accepted
     assert before == [file_hash(path) for path in (DATA / "paper").iterdir()]
@@ -133,10 +134,11 @@ def test_a_run_of_some_tests_is_labelled_partial(project, args, ids):
     assert "Partial run" in project.markdown
 
 
+@pytest.mark.usefixtures("xdist")
 @pytest.mark.parametrize("workers", ["-n0", "-n2"])
 def test_legacy_junit_carries_the_values_on_each_case(project, workers):
     project.write(three(a=-5).replace("'e'", "'<|endoftext|> & \\x01'", 1))
-    project.pytester.runpytest_subprocess("--junitxml=j.xml", "-ojunit_family=legacy", workers)
+    project.run("--junitxml=j.xml", "-ojunit_family=legacy", workers)
     cases = {
         case.get("name"): {p.get("name"): p.get("value") for p in case.iter("property")}
         for case in ElementTree.parse(project.path / "j.xml").iter("testcase")
@@ -146,6 +148,7 @@ def test_legacy_junit_carries_the_values_on_each_case(project, workers):
     assert cases["test_b[y | z]"].items() >= {"subject": "y | z", "e: low": "4.0"}.items()
 
 
+@pytest.mark.usefixtures("xdist")
 @pytest.mark.parametrize("workers", ["-n0", "-n2"])
 def test_xunit2_has_properties_on_the_suite_only_and_a_case_for_what_fails_the_run(
     project, workers
@@ -153,7 +156,7 @@ def test_xunit2_has_properties_on_the_suite_only_and_a_case_for_what_fails_the_r
     project.write(three())
     project.record()
     project.write(three(last="s.d"))
-    project.pytester.runpytest_subprocess("--junitxml=j.xml", "--claims-baseline=base", workers)
+    project.run("--junitxml=j.xml", "--claims-baseline=base", workers)
     [suite] = ElementTree.parse(project.path / "j.xml").getroot()
     found = {p.get("name"): p.get("value") for p in suite.find("properties")}
     assert found.items() >= {"s.a: verdict": "pass", "s.a-b[y | z]: e: low": "4.0"}.items()
@@ -172,7 +175,7 @@ def test_the_cache_is_shown_and_pruned(project, cache):
     cache.result("used", int, 1, pytest.fail)
 
     def command(*args):
-        return project.cli("cache", *args, f"--claims-cache={cache.folder.parent}").stdout
+        return cli("cache", *args, f"--claims-cache={cache.folder.parent}").stdout
 
     command().fnmatch_lines(["planted activations (*)  * 1 *", "results  * 2 *"])
     command("prune").fnmatch_lines(["Removed 1 file*", "planted activations*", "results  * 1 *"])
@@ -186,7 +189,7 @@ def test_prune_leaves_files_that_only_lie_where_the_caches_own_do(project):
     for path in mine:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
-    result = project.cli("cache", "prune", "--claims-cache=.", "--days=0", "--activations")
+    result = cli("cache", "prune", "--claims-cache=.", "--days=0", "--activations")
     result.stdout.fnmatch_lines(["Removed 0 files*"])
     assert all(path.exists() for path in mine)
 
@@ -202,7 +205,11 @@ def test_a_foreign_file_among_the_activations_is_not_taken_for_a_damaged_one(cac
 @pytest.mark.parametrize(
     ("body", "status"), [("assert 1", 0), ("assert 0", 1), ("pytest.exit('', 7)", 7)]
 )
-def test_run_has_the_exit_status_of_pytest_and_never_replaces_its_process(project, body, status):
+def test_run_has_the_exit_status_of_pytest_and_never_replaces_its_process(
+    project, monkeypatch, body, status
+):
+    for name in ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_PLUGINS"):  # as a user has it
+        monkeypatch.delenv(name)
     project.one_claim(body)
     command = "import os; del os.execv; from pytest_claims.cli import main; main()"
     result = project.pytester.run(sys.executable, "-c", command, "run", "test_claims.py", "-Werror")

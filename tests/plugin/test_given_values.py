@@ -14,6 +14,7 @@ from pytest_claims.analysis.intervals import Estimate
 from pytest_claims.plain import plain
 from pytest_claims.record import Claim
 from pytest_claims.result import shareable
+from tests.support.command import cli
 
 
 @pytest.mark.parametrize(
@@ -163,7 +164,7 @@ def test_no_value_costs_another_claim_its_result(project):
     assert verdicts.pop("works") == "pass"
     assert list(verdicts.values()) == ["error"] * 5
     project.record("-k", "works")
-    assert project.guard("-k", "works").ret == project.cli("diff", "base", "base").ret == 0
+    assert project.guard("-k", "works").ret == cli("diff", "base", "base").ret == 0
 
 
 def test_the_record_is_saved_even_if_it_cannot_be_drawn(project, monkeypatch):

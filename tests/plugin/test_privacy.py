@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_claims.fixtures import activations
 from pytest_claims.privacy import distinct_names, without_folders
 from tests.support import tiny_models
 
@@ -71,11 +72,29 @@ def test_errors_and_records_are_shareable(project, monkeypatch, body, kept):
     assert not any(word in found for word in ("Confidential", "someuser"))
 
 
+@pytest.mark.parametrize(
+    "holder",
+    [
+        "pd.DataFrame({'n': [1], 'text': [text()]})",
+        "pd.Series([None, text()], dtype='category')",
+        "np.array([[text()]])",
+        "[[[[text()]]]]",
+    ],
+)
+def test_a_text_is_found_in_whatever_holds_it(project, monkeypatch, holder):
+    monkeypatch.setenv("TEXT", SECRET)
+    start = "import os, numpy as np, pandas as pd\ntext = lambda: os.environ['TEXT']"
+    project.one_claim(f"data = {holder}\nraise NotRun(f'cannot use {{text()}}')", start)
+    project.run()
+    assert project.claim["reason"] == "cannot use …"
+
+
 def test_a_text_that_is_too_long_for_the_model_is_not_quoted(project):
     tiny_models.save_model(project.path / "m", "gpt2")
+    activations(project.path / "m", ["a"], "h.1")  # pytester would unload what a first call imports
     body = "activations('m', ['Confidential ' * 5000], 'h.1')"
     project.one_claim(body, "from pytest_claims.fixtures import activations")
-    project.pytester.runpytest_subprocess()
+    project.run()
     assert "max_tokens" in project.claim["reason"]
     assert "Confidential" not in everything(project)
 

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import sys
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -25,7 +26,7 @@ def browser():
     if not (chromium := shutil.which(os.environ.get("CLAIMS_CHROMIUM", "chromium"))):
         pytest.skip("put chromium on PATH, or name it in CLAIMS_CHROMIUM")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET, "--disable-gpu"])
 
 
 @pytest.fixture(scope="module")
@@ -42,24 +43,41 @@ def sample(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def open_tab(browser):
+    """One offline tab for each set of options, as a new one costs more than most tests."""
+    tabs = {}
+
+    def open_tab(options):
+        options = {"viewport": {"width": 1280, "height": 800}, "offline": True} | options
+        if repr(options) not in tabs:
+            tabs[repr(options)] = browser.new_page(**options)
+        return tabs[repr(options)]
+
+    return open_tab
+
+
 @pytest.fixture
-def visit(browser):
+def visit(open_tab):
     """Offline. The page may ask for nothing, and raise nothing."""
-    faults, contexts = [], []
+    faults, cleanup = [], ExitStack()
 
     def visit(folder, fragment="", **options):
-        options = {"viewport": {"width": 1280, "height": 800}, "offline": True} | options
-        contexts.append(browser.new_context(**options))
-        page, address = contexts[-1].new_page(), (folder / "report.html").as_uri()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda r: r.url.startswith((address, "data:")) or faults.append(r.url))
+        page, address = open_tab(options), (folder / "report.html").as_uri()
+        for event, listener in {
+            "pageerror": lambda error: faults.append(error),
+            "console": lambda message: faults.append(message.text),
+            "request": lambda r: r.url.startswith((address, "data:")) or faults.append(r.url),
+        }.items():
+            page.on(event, listener)
+            cleanup.callback(page.remove_listener, event, listener)
+        cleanup.callback(page.emulate_media, media="null")
+        cleanup.callback(page.goto, "about:blank")
         page.goto(address + fragment)
         return page
 
-    yield visit
-    for context in contexts:
-        context.close()
+    with cleanup:
+        yield visit
     assert not faults
 
 
@@ -407,7 +425,8 @@ def test_text_stays_text_in_the_page_and_its_csv(visit, project):
     assert rows[1] == ["'=1+1", "'-x", "-0.5", "-0.6", "0.25", "", "1.0", "2.0"]
 
 
-def test_a_failed_property_shows_its_counterexample(visit, project):
+def test_a_failed_property_shows_its_counterexample(visit, project, load_plugin):
+    load_plugin("_hypothesis_pytestplugin")
     project.write("""
         from hypothesis import given, settings, strategies as st
         @claim("s.small")
@@ -417,7 +436,7 @@ def test_a_failed_property_shows_its_counterexample(visit, project):
             "Numbers are small."
             assert n < 17
     """)
-    project.pytester.runpytest_subprocess().assert_outcomes(failed=1)
+    project.run().assert_outcomes(failed=1)
     assert project.claim["verdict"] == "fail"
     assert "n=17" in project.markdown
     assert "n=17" in visit(project.path / "reports/latest").inner_text(".counterexample")

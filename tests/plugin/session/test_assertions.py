@@ -160,7 +160,8 @@ def test_a_helper_that_stores_its_result_is_a_check_unless_it_reuses_it(project,
     assert project.claim["verdict"] == verdict
 
 
-def test_a_property_need_not_take_the_same_branches(project):
+def test_a_property_need_not_take_the_same_branches(project, load_plugin):
+    load_plugin("_hypothesis_pytestplugin")
     source = """
         from hypothesis import given, strategies as st
         @claim("s.one")
@@ -259,7 +260,7 @@ def test_a_retried_claim_has_the_verdict_of_its_last_attempt_and_says_so(project
         """,
         "tries = []",
     )
-    assert project.run("--reruns=2").ret == 0
+    assert project.run("-p", "pytest_rerunfailures", "--reruns=2").ret == 0
     assert project.claim["verdict"] == "pass"
     assert project.claim["notes"][0].endswith("Before: error, fail.")
 

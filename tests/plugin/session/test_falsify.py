@@ -52,12 +52,13 @@ CLAIMS = """
 """
 
 
+@pytest.mark.usefixtures("xdist")
 @pytest.mark.parametrize("workers", ["-n0", "-n2"])
 def test_a_claim_that_keeps_passing_on_shuffles_is_exposed(project, workers):
     project.write(CLAIMS)
     project.run().assert_outcomes(passed=7)
     usual = project.report
-    result = project.pytester.runpytest_subprocess("--claims-falsify", workers)
+    result = project.run("--claims-falsify", workers)
     result.stdout.fnmatch_lines(
         [
             "Exposed: s.vacuous (3 of 3 shuffles).",

@@ -3,12 +3,7 @@
 import pytest
 
 from pytest_claims.record import RecordError, read_report
-
-ONE = '{marks}\n@claim("s.{0}")\ndef test_{0}():\n    "It holds."\n    {first}\n    assert 1\n'
-
-
-def source(*names, marks="", first=""):
-    return "".join(ONE.format(name, marks=marks, first=first) for name in names)
+from tests.support.claim_code import source
 
 
 def configure(project, addopts):
@@ -51,13 +46,14 @@ def test_a_claim_that_is_gone_is_noticed_whatever_the_filters(project, addopts, 
         ("", "pytest.importorskip('a_missing_library')"),
     ],
 )
+@pytest.mark.usefixtures("xdist")
 @pytest.mark.parametrize("workers", ["-n0", "-n1"])
 def test_a_claim_that_the_project_leaves_out_fails_the_run_until_accepted(
     project, addopts, marks, workers
 ):
     configure(project, addopts)
     project.write(source("c", marks=marks), "test_more")
-    result = project.pytester.runpytest_subprocess("--claims-baseline=base", workers)
+    result = project.guard(workers)
     result.stdout.fnmatch_lines(["In the baseline, but left out*"])
     assert result.ret == 1
     assert "no longer required to run: s.c" in project.accept()
@@ -134,6 +130,7 @@ def test_a_run_of_other_tests_is_left_alone(project, typed):
     assert (project.run(*typed).ret, project.report) == (0, before)
 
 
+@pytest.mark.usefixtures("xdist")
 @pytest.mark.parametrize(
     ("first", "options", "refusal"),
     [

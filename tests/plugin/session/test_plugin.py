@@ -173,6 +173,7 @@ def test_a_report_that_cannot_be_written_fails_the_run(project):
     assert result.ret == 1
 
 
+@pytest.mark.usefixtures("xdist")
 def test_xdist_gives_the_serial_report(project):
     project.write("""
         @pytest.mark.parametrize("value", [-1, 1, 2, 3])
@@ -184,7 +185,7 @@ def test_xdist_gives_the_serial_report(project):
     """)
     project.run()
     serial = project.report
-    project.pytester.runpytest_subprocess("-n2").assert_outcomes(passed=3, failed=1)
+    project.run("-n2").assert_outcomes(passed=3, failed=1)
     assert project.report["claims"] == serial["claims"]
     assert project.report["run"]["stages"]["work"]["computed"] == 4
 

@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from pytest_claims.record import RecordError, read_report
-from tests.plugin.session.test_missing_claims import source
-from tests.plugin.test_baseline import effect
+from tests.support.claim_code import effect, source
 
 OLD_BASELINE = Path(__file__).parents[2] / "stored/format-2/baseline"
 
@@ -97,8 +96,9 @@ def test_a_run_that_breaks_leaves_no_old_report_to_be_taken_for_its_own(project,
     project.run()
     whole = read_report(project.path / "reports/latest")
     project.write(start, name)
+    run = project.pytester.runpytest_subprocess if "_exit" in start else project.run
     for _ in range(2):
-        project.pytester.runpytest_subprocess("-m", "not gpu")
+        run("-m", "not gpu")
         assert not (project.path / "reports/latest/report.json").exists() or not project.verdicts
         assert read_report(project.path / "reports/latest/previous") == whole
 

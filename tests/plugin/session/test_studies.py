@@ -33,6 +33,7 @@ def test_the_tests_of_another_folder_do_not_hide_it(project):
     assert project.run("mine").ret == project.run().ret == pytest.ExitCode.USAGE_ERROR
 
 
+@pytest.mark.usefixtures("xdist")
 @pytest.mark.parametrize(
     "args", [("test_claims.py",), ("-k", "test_one"), ("--ignore=test_other.py",), ("-n2",)]
 )
