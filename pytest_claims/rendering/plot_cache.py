@@ -31,6 +31,14 @@ _CACHE_KEY = "claims/plots"
 _MOST_SPARE = 100  # plots kept beside this run's, so that a filtered run does not evict the rest
 
 
+def _digest_of_code() -> str:
+    sources = [files("pytest_claims").joinpath(name).read_bytes() for name in DRAWING_CODE]
+    return hashlib.sha256(b"\0".join(sources)).hexdigest()
+
+
+_CODE_AT_START = _digest_of_code()
+
+
 class PlotCache:
     """A store of drawn plots, keyed by the plot, its table, and the code that draws it.
 
@@ -43,10 +51,10 @@ class PlotCache:
 
     def draw(self, plot: Plot, table: Joined) -> list[Image]:
         """The images that `plots.draw` gives, from the cache if it has them."""
-        if self._cache is None:
+        if self._cache is None or self._versions is None:
             return _draw(plot, table)
         # Unlike JSON, `repr` tells None from NaN and infinity.
-        key = hashlib.sha256(repr((self._code, plot, table)).encode()).hexdigest()
+        key = hashlib.sha256(repr((self._versions, plot, table)).encode()).hexdigest()
         self._used[key] = self._stored.get(key) or _draw(plot, table)
         return self._used[key]
 
@@ -66,9 +74,10 @@ class PlotCache:
         return {}
 
     @cached_property
-    def _code(self) -> list[str]:
-        sources = (files("pytest_claims").joinpath(name).read_bytes() for name in DRAWING_CODE)
-        return [*(hashlib.sha256(text).hexdigest() for text in sources), *map(version, _LIBRARIES)]
+    def _versions(self) -> list[str] | None:
+        """What draws. None if our code was edited during the run, as either version may run."""
+        is_unchanged = _digest_of_code() == _CODE_AT_START
+        return [_CODE_AT_START, *map(version, _LIBRARIES)] if is_unchanged else None
 
 
 def _draw(plot: Plot, table: Joined) -> list[Image]:

@@ -52,19 +52,25 @@ def test_a_changed_plot_is_drawn_again_and_does_not_evict_the_first(project, dra
     assert (figures(project), len(drawn)) == (first, 2)
 
 
-def test_other_drawing_code_or_another_matplotlib_draws_again(
+def test_another_matplotlib_draws_again(project, drawn, monkeypatch):
+    figures(project)
+    monkeypatch.setattr(plot_cache, "version", lambda name: "99")
+    figures(project)
+    assert len(drawn) == 2
+
+
+def test_edited_code_draws_again_and_is_trusted_only_from_the_next_start(
     project, drawn, monkeypatch, tmp_path
 ):
     figures(project)
     package = shutil.copytree(files("pytest_claims"), tmp_path / "package")
-    monkeypatch.setattr(plot_cache, "files", lambda name: package)
-    figures(project)
-    assert len(drawn) == 1
     (package / "rendering/plots.py").write_text("# edited")
-    figures(project)
-    monkeypatch.setattr(plot_cache, "version", lambda name: "99")
-    figures(project)
+    monkeypatch.setattr(plot_cache, "files", lambda name: package)
+    figures(project), figures(project)
     assert len(drawn) == 3
+    monkeypatch.setattr(plot_cache, "_CODE_AT_START", plot_cache._digest_of_code())
+    figures(project), figures(project)
+    assert len(drawn) == 4
 
 
 def test_the_key_covers_all_of_our_code_that_draws():
