@@ -14,7 +14,7 @@ from transformers import BertModel
 
 from pytest_claims.analysis.arrays import Floats
 from pytest_claims.analysis.solvers import matmul
-from pytest_claims.fixtures.models.batching import TOKENS_PER_PACK
+from pytest_claims.fixtures.models.batching import TOKENS_PER_BATCH
 from pytest_claims.fixtures.models.checkpoints import BERT
 from pytest_claims.fixtures.neurons.encoder import ClsEncoder, MixedClsEncoder
 from pytest_claims.fixtures.neurons.experiments import Experiments
@@ -35,7 +35,7 @@ class ClsRows(torch.nn.Module):
 
 
 def rows(real: Experiments) -> Iterator[Row]:
-    model, tokenizer = BERT.load(BertModel)
+    model, tokenizer = BERT.load(BertModel), BERT.tokenizer()
     plain, tokenize = ClsRows(model).eval(), partial(tokenizer, truncation=True, max_length=512)
     texts = list(real.corpus.texts["text"][:N_TEXTS])
     lengths = np.array([len(ids) for ids in tokenize(texts).input_ids])
@@ -76,7 +76,7 @@ def rows(real: Experiments) -> Iterator[Row]:
             agreement = f"{size:.1e} {'at most' if is_exact else 'rms of the deviation'}"
             yield Row(work, seconds, peer, their_time, agreement, size <= limit)
         if is_exact:
-            yield Row(work, seconds, "its products alone, at the best rate", _product_time(lengths))
+            yield Row(work, seconds, "its matmuls alone, at the best rate", _matmul_time(lengths))
 
 
 def _onnx(model: ClsRows) -> Callable[..., Floats]:
@@ -90,9 +90,9 @@ def _onnx(model: ClsRows) -> Callable[..., Floats]:
     return lambda ids, mask: np.asarray(session.run(None, {"ids": ids, "mask": mask})[0])
 
 
-def _product_time(lengths: Any) -> float:
-    """The products that the CLS rows need: 11 whole layers, and the last one's keys and values."""
-    x, weight = torch.randn(TOKENS_PER_PACK, 768), torch.randn(3072, 768)
+def _matmul_time(lengths: Any) -> float:
+    """The time of the matmuls that the CLS rows need: 11 layers, and the last keys and values."""
+    x, weight = torch.randn(TOKENS_PER_BATCH, 768), torch.randn(3072, 768)
     fastest = min(timed(lambda: matmul.linear(x, weight))[1] for _ in range(30))
     multiplications = (11 * 12 + 2) * 768**2 * lengths.sum() + 11 * 2 * 768 * (lengths**2).sum()
     return float(fastest * multiplications / (len(x) * weight.numel()))

@@ -3,7 +3,6 @@
 import argparse
 from pathlib import Path
 
-from pytest_claims.fixtures.cache import current_cache
 from pytest_claims.fixtures.neurons.corpus import BUNDLED_CORPUS, read_corpus
 from pytest_claims.fixtures.neurons.encoder import ClsEncoder
 from pytest_claims.fixtures.neurons.experiments import Experiments
@@ -14,4 +13,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def experiments_for(args: argparse.Namespace) -> Experiments:
-    return Experiments(read_corpus(args.corpus), ClsEncoder(), current_cache())
+    return Experiments(read_corpus(args.corpus), ClsEncoder())

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 import torch
 from timing import Row, timed
-from transformer_lens import TransformerBridge
-from transformers import AutoModelForCausalLM
 
 from pytest_claims.analysis.arrays import Floats
 from pytest_claims.fixtures.models.batching import padded
@@ -27,12 +25,9 @@ N_PROMPTS = 128
 
 @torch.no_grad()
 def rows(real: Experiments) -> Iterator[Row]:
-    lens = ModelWithSAEs(GPT2, [], real.cache)
-    model, saes = lens.model, {d.site.hook: d.autoencoder for d in lens.layers.values()}
-    weights, tokenizer = GPT2.load(AutoModelForCausalLM, attn_implementation="eager")
-    plain = TransformerBridge.boot_transformers(
-        GPT2.repository, device="cpu", hf_model=weights, tokenizer=tokenizer
-    )
+    lens = ModelWithSAEs(GPT2, [])
+    model, saes = lens.model, {d.hook: d.autoencoder for d in lens.layers.values()}
+    plain = GPT2.bridge()
     texts = sorted(model.tokens(read_pairs(BUNDLED_PAIRS).texts), key=len)
     model.streams(texts[:2], list(saes))
 

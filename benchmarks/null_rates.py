@@ -63,7 +63,7 @@ class Nulls:
         real = self.real
         generators = {name: real.corpus.generators[name] for name in sorted(models)}
         corpus = replace(real.corpus, texts=self.drawn(*models), generators=generators)
-        return Experiments(shuffled(corpus, kind, self.rng), real.encoder, real.cache)
+        return Experiments(shuffled(corpus, kind, self.rng), real.encoder)
 
 
 def headline_trial(nulls: Nulls) -> Iterator[tuple[str, bool]]:

@@ -11,7 +11,16 @@ import sys
 
 from evidence import add_arguments, experiments_for
 
-PARTS = ("encoders", "probes", "whole_paper", "features", "growth", "commands", "reports")
+PARTS = (
+    "encoders",
+    "activations",
+    "probes",
+    "whole_paper",
+    "features",
+    "growth",
+    "commands",
+    "reports",
+)
 
 
 def main() -> None:

@@ -19,7 +19,6 @@ from pytest_claims.analysis.sae import (
 from pytest_claims.analysis.sae.association import best_layer
 from pytest_claims.analysis.sae.pooled import Pooled, resampled
 from pytest_claims.checks import LEVEL
-from pytest_claims.fixtures.cache import current_cache
 from pytest_claims.fixtures.models.checkpoints import GPT2
 from pytest_claims.fixtures.sae.behaviour import MIDDLE, Behaviour
 from pytest_claims.fixtures.sae.checks import MOST
@@ -71,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=20)
     args = parser.parse_args()
-    pairs, lens = read_pairs(BUNDLED_PAIRS), ModelWithSAEs(GPT2, [], current_cache())
+    pairs, lens = read_pairs(BUNDLED_PAIRS), ModelWithSAEs(GPT2, [])
     real, behaviour = lens.last.view(pairs).pooled(), Behaviour(lens, pairs, read_tasks())
     rng, passed = np.random.default_rng(0), Counter[str]()
     for _ in range(args.trials):

@@ -7,11 +7,11 @@ from pathlib import Path
 from full_size import Noisy
 from timing import Row, peak_gigabytes, timed
 
-from pytest_claims import Journal
+from pytest_claims import settings
 from pytest_claims.analysis.neurons import ablation, grid, patching, univariate
 from pytest_claims.analysis.neurons.breakdown import by_domain, worked_example
 from pytest_claims.analysis.neurons.surface import top_by_weight
-from pytest_claims.fixtures.cache import Cache
+from pytest_claims.fixtures.cache import current_cache
 from pytest_claims.fixtures.neurons import measurements, published
 from pytest_claims.fixtures.neurons.corpus import corpus_of
 from pytest_claims.fixtures.neurons.experiments import Experiments
@@ -33,11 +33,11 @@ def main_run(run: ProbeExperiment) -> object:
 def rows(real: Experiments) -> Iterator[Row]:
     encoder, names = Noisy(real), published.GENERATORS
     pools = encoder.pools()
-    with tempfile.TemporaryDirectory() as folder:
-        cache = Cache(Path(folder), Journal())
+    with tempfile.TemporaryDirectory() as folder, settings.using(settings.Settings(Path(folder))):
+        cache = current_cache()
         for name in pools.positions:
             cache.activations(encoder, list(pools.pool(name)["text"]))
-        paper = Reproduction(Experiments(corpus_of(pools.table), encoder, cache, names), pools)
+        paper = Reproduction(Experiments(corpus_of(pools.table), encoder, names), pools)
         runs = paper.runs()
         stages: dict[str, Callable[[], object]] = {
             "six main runs": lambda: [main_run(run) for run in runs.values()],

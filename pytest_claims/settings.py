@@ -12,6 +12,8 @@ CACHE_FORMAT = 1
 
 @dataclass(frozen=True, eq=False)
 class Settings:
+    """The options that say where and how evidence is computed, and the run's journal."""
+
     cache: Path | None = None
     recompute: bool = False
     precision: str = "float32"
@@ -30,7 +32,7 @@ _ACTIVE = [Settings()]
 
 
 def current() -> Settings:
-    """Outside pytest, the defaults."""
+    """The settings of the running session, or outside pytest the defaults."""
     return _ACTIVE[-1]
 
 

@@ -29,7 +29,10 @@ CENSUS = "claims_census"  # its key in what an xdist worker sends back
 
 
 class Collector:
-    """`census` is None until collection has ended, and stays so in xdist's controlling process."""
+    """The plugin that turns collected tests into declared claims.
+
+    `census` is None until collection has ended, and stays so in xdist's controlling process.
+    """
 
     def __init__(self, config: pytest.Config, studies: Studies, guard: Guard) -> None:
         self.config, self.studies, self.guard = config, studies, guard

@@ -12,7 +12,7 @@ from pytest_claims.session.studies import Studies
 
 
 class Guard:
-    """`recorded` holds the baseline's entries by their key."""
+    """Compares each result with the baseline, whose entries `recorded` holds by their key."""
 
     def __init__(self, config: pytest.Config, studies: Studies) -> None:
         self.config, self.studies = config, studies

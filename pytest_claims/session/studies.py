@@ -7,9 +7,10 @@ from typing import NoReturn
 import pytest
 
 from pytest_claims.files import is_installed, test_files
+from pytest_claims.formatting import did_you_mean
 from pytest_claims.record import Claim, Study
 from pytest_claims.result import shareable
-from pytest_claims.session.declaration import SHIPPED_FIXTURES, did_you_mean
+from pytest_claims.session.declaration import SHIPPED_FIXTURES
 
 
 class StudyError(ValueError):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pytest_claims.fixtures.neurons.corpus import read_corpus
+from pytest_claims.fixtures.neurons.encoder import TextEncoder
 
 GENERATORS = {"a-base": ("a", False), "a-chat": ("a", True), "b-base": ("b", False)}
 # The fewest generators that can tell a difference between regimes from one between generators.
@@ -14,7 +15,7 @@ THREE_PAIRS = {f"{f}-{r}": (f, r == "chat") for f in "abc" for r in ("base", "ch
 
 
 @dataclass
-class PlantedEncoder:
+class PlantedEncoder(TextEncoder):
     """Noise, shifted at `neurons[author]`. A text starts with the name of its true author."""
 
     neurons: dict = field(default_factory=dict)
