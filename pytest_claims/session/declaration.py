@@ -12,7 +12,7 @@ import pytest
 from pytest_claims import privacy
 from pytest_claims.exceptions import NotAsked, NotRun
 from pytest_claims.files import is_installed, test_files
-from pytest_claims.formatting import did_you_mean as did_you_mean
+from pytest_claims.formatting import did_you_mean
 from pytest_claims.plain import text
 from pytest_claims.record import FORMAT, Claim, Grade, Study
 from pytest_claims.session import quoting

@@ -88,10 +88,14 @@ def save_tiny_encoder(folder, width=32, model_type="bert"):
 
 class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
-        self.answer(200, len(self.server.content))
+        self.answer(405 if self.server.refuses_head else 200, len(self.server.content))
 
     def do_GET(self):
         server, body = self.server, memoryview(self.server.content)
+        if server.n_busy:
+            server.n_busy -= 1
+            self.answer(429, 0)
+            return
         asked = re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))
         if partial := asked and server.ranges:
             body = body[int(asked[1]) : int(asked[2]) + 1 if asked[2] else None]
@@ -104,6 +108,7 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, status, length):
         self.send_response(status if self.path == "/train_none.csv" else 404)
         self.send_header("Content-Length", str(length))
+        self.send_header("Retry-After", "0")
         self.end_headers()
 
     def log_message(self, *args):
@@ -111,10 +116,11 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(content, ranges=True, cuts=()):
+def serving(content, ranges=True, cuts=(), refuses_head=False, n_busy=0):
     """On loopback. Each of `cuts` ends one response after so many bytes."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.content, server.ranges, server.cuts, server.sent = content, ranges, list(cuts), 0
+        server.refuses_head, server.n_busy = refuses_head, n_busy
         server.url = f"http://127.0.0.1:{server.server_port}/train_none.csv"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

@@ -49,8 +49,8 @@ def four_effects(experiments, generator="a-chat", family="b"):
 
 
 @pytest.fixture
-def experiments_on(tmp_path, cache):
-    return lambda rows, encoder: Experiments(as_corpus(rows, tmp_path), encoder, cache)
+def experiments_on(tmp_path):
+    return lambda rows, encoder: Experiments(as_corpus(rows, tmp_path), encoder)
 
 
 def layered(experiments_on, tuned, base):

@@ -55,8 +55,8 @@ def judged(claim, *fixtures):
 
 @pytest.mark.parametrize("rate", [0.8, 1])
 @pytest.mark.parametrize("n_semantic", range(6))
-def test_form_over_meaning_fails_where_most_specialists_are_semantic(cache, n_semantic, rate):
-    lens = lens_of(PairFeatures("planted", lambda: planted(n_semantic, rate), cache))
+def test_form_over_meaning_fails_where_most_specialists_are_semantic(n_semantic, rate):
+    lens = lens_of(PairFeatures(PAIRS, lambda _: planted(n_semantic, rate)))
     for expect in (
         judged(headline.test_jaccard, lens.last, PAIRS),
         judged(h1.test_jaccard_layers, lens, PAIRS),
@@ -66,20 +66,20 @@ def test_form_over_meaning_fails_where_most_specialists_are_semantic(cache, n_se
 
 
 @pytest.mark.parametrize(("n_formal", "verdicts"), [(0, {"fail"}), (2, {"fail", "inconclusive"})])
-def test_semantic_features_that_change_ranks_are_not_taken_for_form(cache, n_formal, verdicts):
+def test_semantic_features_that_change_ranks_are_not_taken_for_form(n_formal, verdicts):
     rng, features = np.random.default_rng(0), np.zeros((270, 90))
     for topic, form in np.ndindex(3, 3):
         rows, first = ROWS[topic, :, form], 30 * topic
         features[rows, first : first + 20] = 3 * rng.uniform(0.95, 1.05, 20)
         features[rows, first + 20 + 2 * form : first + 20 + 2 * form + n_formal] = 4
-    lens = lens_of(PairFeatures("planted", lambda: pooled(features, TOPICS), cache))
+    lens = lens_of(PairFeatures(PAIRS, lambda _: pooled(features, TOPICS)))
     assert lens.last.overlap(PAIRS).across_forms < 0.3
     assert judged(headline.test_jaccard, lens.last, PAIRS).judgement().verdict in verdicts
 
 
 @pytest.mark.parametrize(("n_semantic", "verdict"), [(1, "fail"), (4, "pass")])
-def test_the_control_fails_where_words_alone_follow_form(cache, n_semantic, verdict):
-    words = word_view(written(planted(n_semantic).features), cache)
+def test_the_control_fails_where_words_alone_follow_form(n_semantic, verdict):
+    words = word_view(written(planted(n_semantic).features))
     assert judged(headline.test_jaccard_words, words).judgement().verdict == verdict
 
 
@@ -90,12 +90,12 @@ def test_the_control_fails_where_words_alone_follow_form(cache, n_semantic, verd
         (h1.test_cohens_d, h1.test_cohens_d_words),
     ],
 )
-def test_features_that_only_count_words_do_not_beat_words(cache, claim, control):
+def test_features_that_only_count_words_do_not_beat_words(claim, control):
     pairs = written(planted(3, rate=0.6).features)
-    words = word_view(pairs, cache)
+    words = word_view(pairs)
     found = judged(claim, lens_of(words), pairs, words)
     assert found.judgement().verdict == "pass"
     assert found.notes[0].startswith("Word counts, with no model, pass this test too")
     assert judged(control, lens_of(words), pairs, words).judgement().verdict != "pass"
-    better = lens_of(PairFeatures("better", lambda: planted(4, rate=0.95), cache))
+    better = lens_of(PairFeatures(PAIRS, lambda _: planted(4, rate=0.95)))
     assert judged(control, better, pairs, words).judgement().verdict == "pass"

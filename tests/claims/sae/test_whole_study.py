@@ -5,6 +5,7 @@ import hashlib
 import pandas.core.arrays.arrow.extension_types  # noqa: F401 (pytester would unload it)
 import pytest
 
+from pytest_claims import NotRun
 from pytest_claims.analysis.sae import specialists
 from pytest_claims.fixtures.models.checkpoints import Checkpoint
 from pytest_claims.fixtures.sae import notebook, published, study
@@ -24,8 +25,6 @@ MINE = (*SAE, "--claims-model=tiny", "--claims-sae=saes", "--claims-cache=cache"
 
 @pytest.fixture
 def models(project):
-    import transformer_lens.model_bridge.sources.transformers  # noqa: F401 (pytester would unload it)
-
     tiny_models.save_model(project.path / "tiny", "gpt2")
     tiny_models.save_model(project.path / "gemma", "gemma2")
     for layer in (1, 2):
@@ -70,7 +69,7 @@ def test_all_claims_run_on_the_authors_formats_and_on_gemma(project, models, mon
     assert not any(check["decides"] for check in figures)
     assert str(project.path) not in project.markdown
 
-    monkeypatch.delattr(LanguageModel, "bridge")
+    monkeypatch.delattr(LanguageModel, "runner")
     project.run(*args)
     assert project.report["claims"] == cold["claims"]
     assert not any(stage["computed"] for stage in project.report["run"]["stages"].values())
@@ -99,10 +98,21 @@ def test_an_sae_that_is_trained_here_refutes_nothing(project, models, monkeypatc
     assert "a single small SAE" in project.claim["reason"]
 
 
-def test_too_little_memory_for_gemma_is_one_message(project, monkeypatch):
-    monkeypatch.setattr("pytest_claims.fixtures.sae.model_with_saes.GEMMA_BYTES", 2**60)
-    [line] = filter(None, project.run(*SAE, "--claims-gemma").errlines)
-    assert "--claims-gemma: Gemma 2 9b needs" in line
+def test_too_little_memory_for_a_model_is_one_message(project, models, monkeypatch):
+    monkeypatch.setattr("pytest_claims.fixtures.models.memory._cgroup_limits", lambda: [1])
+    assert project.run(*MINE, "--pairs=pairs.ipynb", "-k", "not audit").ret == 1
+    assert "tiny needs 0 GB of free memory" in project.claim["reason"]
+
+
+def test_gemma_named_as_the_model_gets_gemma_scope(project, monkeypatch):
+    def no_download(stored):
+        raise NotRun(f"it asked for {stored}")
+
+    monkeypatch.setattr(Checkpoint, "on_hub", lambda name: Checkpoint(name, "abc"))
+    monkeypatch.setattr("pytest_claims.fixtures.sae.model_with_saes._n_layers", lambda _: 42)
+    monkeypatch.setattr(Stored, "described", no_download)
+    project.run(*SAE, f"--claims-model={published.GEMMA}", "--claims-only=sae.jaccard")
+    assert f"it asked for {published.GEMMA_RELEASE}:layer_23" in project.claim["reason"]
 
 
 def test_only_the_posts_pairs_model_and_saes_are_its_own_data(tmp_path):
