@@ -44,7 +44,7 @@ jobs:
         uses: actions/cache/restore@v5
         with:
           path: ~/.cache/huggingface/hub
-          key: models-${{ hashFiles('fixtures/checkpoints.py') }}
+          key: models-${{ hashFiles('fixtures/models/checkpoints.py') }}
           restore-keys: models-
 
       # Entries are keyed by their content, so an older cache is safe to start from.

@@ -1,4 +1,4 @@
-"""Matrix products by torch. On a CPU they go through oneDNN, which is 2–3 times its BLAS on AMD."""
+"""Matmuls by torch. On a CPU they go through oneDNN, which is 2–3 times its BLAS on AMD."""
 
 from functools import cached_property
 

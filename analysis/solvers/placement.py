@@ -35,7 +35,7 @@ class Matrix(Operand, Protocol):
 
 
 @contextmanager
-def products_on(device: str) -> Iterator[None]:
+def matmuls_on(device: str) -> Iterator[None]:
     """Within the block, run the solvers' large matmuls on this torch device."""
     token = _DEVICE.set(device)
     try:
