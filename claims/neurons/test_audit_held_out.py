@@ -37,10 +37,10 @@ def drawn(per_human: int, per_class: int) -> Ints:
 
 def split(family: str) -> tuple[Ints, Ints]:
     """The training rows and the test rows, with this family held out."""
-    protocols: tuple[list[Ints], list[Ints]] = [], []
+    sides: tuple[list[Ints], list[Ints]] = [], []
     for name, generator in RAID_GENERATORS.items():
-        protocols[generator.family == family].append(drawn(PER_HUMAN[name], LOGO_PER_CLASS))
-    return np.concatenate(protocols[0]), np.concatenate(protocols[1])
+        sides[generator.family == family].append(drawn(PER_HUMAN[name], LOGO_PER_CLASS))
+    return np.concatenate(sides[0]), np.concatenate(sides[1])
 
 
 def replay_mismatches() -> int:

@@ -54,9 +54,9 @@ def test_generator_overlap(
         chances = overlap.chances(sets, sets, next(iter(runs.values())).layout.n_neurons)
         mean = across_generators.mean_of_pairs(jaccards, ~np.eye(len(sets), dtype=bool))
         side.figure("mean Jaccard", mean, 0.073, abs=0.02, over="generators")
-        places = {name: i for i, name in enumerate(runs)}
+        indices = {name: i for i, name in enumerate(runs)}
         for a, b in sorted({*combinations(sorted(runs), 2), *paper}):
-            at = (places[a], places[b]) if {a, b} <= places.keys() else None
+            at = (indices[a], indices[b]) if {a, b} <= indices.keys() else None
             row: Row = {
                 "Generator": a,
                 "Other": b,
@@ -119,7 +119,7 @@ def test_gap_by_regime(experiments: Experiments, expect: Expect) -> None:
     sentence, excess = "base generators have the larger gap", group_difference(base, tuned)
     regime_effect(expect, sentence, excess, experiments.regimes(gaps), unit="pp", drift=0.005)
     expect.note(
-        "The gap is the accuracy of a new probe on the stable set, less that of the full probe "
+        "The gap is the accuracy of a new probe on the stable set, minus that of the full probe "
         "with all other neurons at their mean and its intercept refitted."
     )
     expect.table("Gaps", ({"Generator": k, "Gap [pp]": cell_mean(v)} for k, v in gaps.items()))

@@ -32,15 +32,15 @@ def test_ablation(lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect) -
         expect.effect(sentence, excess, above=0, unit="pp", drift=ONE_FLIP, settle=MORE_PROMPTS)
     expect.note("Each size is the highest of any group and layer. Its p-value allows for that.")
     rates = []
-    for (group, places), (layer, shifts) in product(found.groups.items(), found.shifts.items()):
+    for (group, indices), (layer, shifts) in product(found.groups.items(), found.shifts.items()):
         shift = shifts[SPECIALIST]
-        rates.append(shift.flipped[places].mean())
+        rates.append(shift.flipped[indices].mean())
         row: Row = {
             "Group": group,
             "Layer": layer,
             "Flipped [%]": rates[-1],
-            "|Δ log p|": shift.log_prob[places].mean(),
-            "KL": shift.kl[places].mean(),
+            "|Δ log p|": shift.log_prob[indices].mean(),
+            "KL": shift.kl[indices].mean(),
         }
         expect.table("Each group's best specialist", [row])
     expect.plot(
@@ -105,8 +105,8 @@ def test_ablation_formal(lens: ModelWithSAEs, behaviours: Behaviours, expect: Ex
     """For formal English, removing the specialist feature changes the next token in under 10% of
     the prompts, at every layer that has an SAE."""
     found = behaviours(lens)
-    places = found.of("formal").ravel()
-    rates = [proportion(shifts[SPECIALIST].flipped[places]) for shifts in found.shifts.values()]
+    indices = found.of("formal").ravel()
+    rates = [proportion(shifts[SPECIALIST].flipped[indices]) for shifts in found.shifts.values()]
     sentence = "at its highest the flip rate is under 10%"
     expect.effect(
         sentence, greatest(rates), below=0.1, unit="%", drift=ONE_FLIP / 3, over="formal prompts"
@@ -178,7 +178,7 @@ def test_gemma_steering(
     first, gemma = behaviours(first_lens), behaviours(gemma_lens)
     excess = gemma.over_layers(SPECIALIST, "flipped") - first.over_layers(SPECIALIST, "flipped")
     for domain, sign in {MATH: -1, "non_english": 1, "python": 1}.items():
-        places = gemma.of(domain).ravel()
-        lead = gemma.mean(sign * excess, places)
+        indices = gemma.of(domain).ravel()
+        lead = gemma.mean(sign * excess, indices)
         sentence = f"Gemma flips {'more' if sign > 0 else 'less'} on {domain}"
         expect.effect(sentence, lead, above=0, unit="pp", over=CLUSTERS)

@@ -40,8 +40,8 @@ def test_gemma_math_accuracy(
 
 
 def basic_accuracy(found: Behaviour, expect: Expect, *, printed: float) -> Estimate:
-    for domain, places in found.domains.items():
-        forms = {found.tasks[own[0]].form: found.right[own].mean() for own in places.T}
+    for domain, indices in found.domains.items():
+        forms = {found.tasks[own[0]].form: found.right[own].mean() for own in indices.T}
         rows = ({"Domain": domain, "Form": form, "Right [%]": v} for form, v in forms.items())
         expect.table("Accuracy by exact matching", rows)
     basic = [row for row in found.of(MATH) if found.tasks[row[0]].level != "hard"]
@@ -145,7 +145,10 @@ def test_confidence(lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect)
     expect.effect(sentence, best, above=0, settle=MORE_PROBLEMS)
     for name, own in associations.items():
         note_plain(expect, f"rho with {name}", own[MATH])
-    expect.note("The rank is that of the right answer, since a greedy token's is always 1.")
+    expect.note(
+        "The rank is that of the right answer's first token, since a greedy token's is always 1. "
+        "Where a tokenizer splits digits, as Gemma's does, that is the first digit or the sign."
+    )
 
 
 @on_our_prompts

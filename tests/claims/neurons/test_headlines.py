@@ -198,7 +198,7 @@ def test_the_authors_numbers_pass_the_figure_checks():
         found.patching, found.accuracy = patching, Accuracy(sure, sure, sure, sure, 1)
         own = Mock(ProbeExperiment, detection=found, layout=published.LAYOUT, rows=range(7500))
         own.in_last_layer = published.LAYOUT.in_last(found.stable_set)
-        own.stable_sets.return_value, own.shuffled_detection.return_value = [[], []], found
+        own.measure = lambda analyse, **_: [[], []] if analyse.__name__ == "stable_sets" else found
         return own
 
     sure = Estimate(0.9, 0.8, 1)
@@ -212,7 +212,7 @@ def test_the_authors_numbers_pass_the_figure_checks():
         stub = Stub(transfer=lambda _, a=accuracy: a)
         assert verdict(headline.test_logo, stub, name, own=True) == "pass"
 
-    six = Experiments(Mock(generators=RAID_GENERATORS), None, None)
+    six = Experiments(Mock(generators=RAID_GENERATORS), None)
     six.by_regime = lambda: runs
     checks = judged(headline.test_layer_12, six, own=True).checks
     assert [c.outcome for c in checks if c.kind == "figure"] == ["consistent"] * 2
