@@ -14,6 +14,7 @@ from transformers import BertModel
 
 from pytest_claims.analysis.arrays import Floats
 from pytest_claims.analysis.solvers import matmul
+from pytest_claims.fixtures import devices
 from pytest_claims.fixtures.models.batching import TOKENS_PER_BATCH
 from pytest_claims.fixtures.models.checkpoints import BERT
 from pytest_claims.fixtures.neurons.encoder import ClsEncoder, MixedClsEncoder
@@ -64,7 +65,7 @@ def rows(real: Experiments) -> Iterator[Row]:
         "ONNX Runtime, sorted batches": (from_onnx, onnx_time),
     }
     del run
-    for encoder in (ClsEncoder(), MixedClsEncoder()):
+    for encoder in (ClsEncoder(), MixedClsEncoder())[: 1 + devices.has_bfloat16()]:
         encode, is_exact = encoder.load(), encoder.precision == "float32"
         encode(texts[:8])
         ours, seconds = timed(partial(encode, texts))

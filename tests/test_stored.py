@@ -20,9 +20,11 @@ def test_a_stored_cache_report_and_baseline_open_whole(project, stored):
     options = ("--claims-cache=cache", "--claims-baseline=baseline")
     assert project.cli("run", "claims.py", *options).ret == 0
     stages = project.report["run"]["stages"]
+    # Before 0.6.0 a result did not record what its call had read, so it is computed again.
+    release = tuple(map(int, old.run.provenance["pytest-claims"].split(".")))
     assert {name: (s["computed"], s["cached"]) for name, s in stages.items()} == {
         "BERT activations": (0, 2),
-        "rows": (0, 1),
+        "rows": (0, 1) if release >= (0, 6) else (1, 0),
     }
     new = read_report(project.path / "reports/latest")
     assert "Nothing moved" in diff.render(old, new)

@@ -171,5 +171,6 @@ def _lasso(hessian: Floats, gradient: Floats, w: Floats, gap: float) -> Floats:
             coef_init=w.copy(),
             tol=gap,
             check_input=False,
+            random_state=0,  # unused, but by default it is drawn from the global generator
         )
     return np.asarray(path[:, 0])
