@@ -1,4 +1,4 @@
-"""Matmuls by torch. On a CPU they go through oneDNN, which is 2–3 times its BLAS on AMD."""
+"""Matmuls by torch, which on a CPU go through oneDNN where that beats the BLAS."""
 
 from functools import cached_property
 
@@ -9,8 +9,17 @@ from torch.nn import functional
 
 from pytest_claims.analysis.arrays import Floats
 
+# With AVX-512, oneDNN is two to three times the BLAS on AMD. With AVX2 it is no faster for a
+# model's layers, and a third as fast if their rows are a multiple of 1,024 wide.
+ONEDNN_IS_FASTER = torch.backends.cpu.get_cpu_capability() == "AVX512"
+
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """What `functional.linear` gives, by the route that is faster for a model's layers."""
+    return (_by_onednn if ONEDNN_IS_FASTER else functional.linear)(x, weight, bias)
+
+
+def _by_onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """A 1×1 convolution is torch's public route to oneDNN."""
     if not x.is_cpu:
         return functional.linear(x, weight, bias)
@@ -42,8 +51,13 @@ class Placed:
 
     @cached_property
     def _transposed(self) -> Tensor:
-        """oneDNN is fast only along rows, so on a CPU this is a copy."""
-        return self.tensor.T.contiguous() if self.tensor.is_cpu else self.tensor.T
+        """oneDNN is fast only along rows, so on a CPU this is a copy.
+
+        Zeros lengthen rows that would otherwise all compete for the same sets of the CPU's cache.
+        """
+        if not self.tensor.is_cpu:
+            return self.tensor.T
+        return functional.pad(self.tensor.T, (0, 0 if len(self.tensor) % 512 else 16)).contiguous()
 
 
 class _Transposed:
@@ -60,6 +74,7 @@ class _Transposed:
 
 
 def _times(matrix: Tensor, other: Floats) -> Floats:
-    return np.asarray(
-        linear(matrix, matrix.new_tensor(np.ascontiguousarray(other.T))).cpu().numpy()
-    )
+    """`matrix @ other`. With so few columns, oneDNN is the faster on any processor."""
+    weight = matrix.new_tensor(np.ascontiguousarray(other.T))
+    weight = functional.pad(weight, (0, matrix.shape[1] - len(other)))
+    return np.asarray(_by_onednn(matrix, weight).cpu().numpy())

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from sklearn.metrics import roc_auc_score
 
 from pytest_claims.analysis import probing
 from pytest_claims.analysis.neurons import cells, metrics
-from pytest_claims.analysis.solvers import evaluator, standardised
+from pytest_claims.analysis.solvers import evaluator, matmul, standardised
 from pytest_claims.analysis.solvers.standardised import StandardisedMatrix
 from tests.analysis.solvers.test_solvers import problem, reference_evaluator
 
@@ -65,3 +66,15 @@ def test_contributions_do_not_depend_on_the_block_size(monkeypatch):
     whole = cell.contributions(X, sets)
     monkeypatch.setattr(cells, "_BLOCK_ENTRIES", 50)
     np.testing.assert_array_equal(cell.contributions(X, sets), whole)
+
+
+@pytest.mark.parametrize("n_features", [512, 513])
+def test_a_placed_matrix_multiplies_on_either_side_whether_or_not_it_is_padded(n_features):
+    rng = np.random.default_rng(0)
+    X, left, right = (
+        rng.standard_normal(shape, np.float32)
+        for shape in [(n_features, 40), (3, n_features), (40, 3)]
+    )
+    placed = matmul.Placed(torch.from_numpy(X))
+    np.testing.assert_allclose(left @ placed, left @ X, atol=1e-3)
+    np.testing.assert_allclose(placed @ right, X @ right, atol=1e-3)
