@@ -19,15 +19,8 @@ from pytest_claims.settings import Settings
 # Options whose value, if typed after a space, could be taken for a test path.
 _TAKE_A_VALUE = {
     *("-c", "-k", "-m", "-p", "--basetemp", "--deselect", "--ignore", "--rootdir"),
-    *("--junitxml", "--junit-xml", "--corpus", "--pairs", "--claims-attacked", "--claims-only"),
-    *("--claims-baseline", "--claims-cache", "--claims-report", "--claims-raid-url"),
-    *(
-        "--claims-encoder",
-        "--claims-model",
-        "--claims-sae",
-        "--claims-precision",
-        "--claims-device",
-    ),
+    *("--junitxml", "--junit-xml", "--claims-only", "--claims-baseline", "--claims-cache"),
+    *("--claims-report", "--claims-precision", "--claims-device"),
 }
 _TO_PYTEST = {"run": [], "list": ["--claims-list", "-q"]}
 
@@ -101,8 +94,10 @@ def _run(arguments: list[str]) -> NoReturn:
 
 
 def _names_a_path(arguments: list[str]) -> bool:
+    from pytest_claims.fixtures.options import TAKE_A_PATH
+
     return any(
-        before not in _TAKE_A_VALUE
+        before not in _TAKE_A_VALUE | TAKE_A_PATH
         and not argument.startswith("-")
         and Path(argument.partition("::")[0]).exists()
         for before, argument in pairwise(["", *arguments])

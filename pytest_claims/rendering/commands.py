@@ -10,10 +10,9 @@ from pytest_claims.record import Claim
 from pytest_claims.rendering.findings import Finding
 
 _PLACEHOLDER = "FILE"
-_DATA_OPTIONS = ("--corpus", "--pairs", "--claims-attacked")
 _DATA_SUFFIXES = {
-    *(".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".feather", ".xlsx", ".ipynb"),
-    *(".npy", ".npz", ".pt", ".safetensors", ".gz", ".zip"),
+    *(".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".feather", ".xlsx"),
+    *(".ipynb", ".npy", ".npz", ".pt", ".safetensors", ".gz", ".zip"),
 }
 
 
@@ -61,7 +60,7 @@ def _needs(command: str) -> Iterator[str]:
             continue
         if value == _PLACEHOLDER:
             yield f"{option} needs a data file of yours: put its path in place of {_PLACEHOLDER}."
-        elif option in _DATA_OPTIONS or PurePosixPath(value).suffix.lower() in _DATA_SUFFIXES:
+        elif PurePosixPath(value).suffix.lower() in _DATA_SUFFIXES:
             files.append(value)
     if files:
         what, they = ("file", "It does") if len(files) == 1 else ("files", "They do")
