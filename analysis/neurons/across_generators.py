@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from itertools import combinations, permutations
 
 import numpy as np
+import pandas as pd
 
 from pytest_claims.analysis.arrays import Bools, Floats
 from pytest_claims.analysis.intervals import (
@@ -36,9 +37,7 @@ def regrouping_test(contrast: Callable[[Bools], float], group: Sequence[bool]) -
 
 def rank_correlation(x: Sequence[float], y: Sequence[float]) -> PermutationTest:
     """Test Spearman's correlation between two values per generator, by permutation."""
-    from scipy.stats import rankdata
-
-    first, second = (rankdata(side) - (len(side) + 1) / 2 for side in (x, y))
+    first, second = (pd.Series(side).rank().to_numpy() - (len(side) + 1) / 2 for side in (x, y))
     if math.factorial(len(x)) <= _MAX_SHUFFLES + 1:
         others = np.array(list(permutations(second))[1:])
     else:

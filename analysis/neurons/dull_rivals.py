@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import stats
+import pandas as pd
 
 from pytest_claims.analysis.arrays import Advance, Bools, Ints, unwatched
 from pytest_claims.analysis.neurons import splits
@@ -23,6 +23,6 @@ def shuffled_detection(
 def length_auc(lengths: Ints, labels: Bools) -> float:
     """The AUC of the column of `lengths` that best separates the classes, in either direction."""
     n_positive, n_negative = labels.sum(), (~labels).sum()
-    mean_ranks = stats.rankdata(lengths, axis=0)[labels].mean(axis=0)
+    mean_ranks = pd.DataFrame(lengths).rank().to_numpy()[labels].mean(axis=0)
     aucs = (mean_ranks - (n_positive + 1) / 2) / n_negative
     return float(0.5 + np.abs(aucs - 0.5).max())

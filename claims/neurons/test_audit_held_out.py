@@ -9,6 +9,7 @@ from pytest_claims import Expect
 from pytest_claims.analysis.arrays import Ints
 from pytest_claims.analysis.neurons import authors_sample, splits
 from pytest_claims.analysis.neurons.authors_sample import DOMAINS, LOGO_PER_CLASS, MAIN_PER_CLASS
+from pytest_claims.fixtures import cached
 from pytest_claims.fixtures.neurons import published
 from pytest_claims.fixtures.neurons.corpus import RAID_GENERATORS
 from pytest_claims.fixtures.neurons.published import FAMILIES, released
@@ -50,7 +51,7 @@ def replay_mismatches() -> int:
     for per_human in set(PER_HUMAN.values()):
         rows = drawn(per_human, MAIN_PER_CLASS)
         labels, domains = rows >= MACHINE, rows % MACHINE // DOMAIN
-        first = splits.held_out_by_row(labels, domains)[0]
+        first = cached(splits.held_out_by_row, stage="Folds")(labels, domains)[0]
         for row in published.rows("fold_domain_counts", rows_per_source=per_human, fold=0):
             counts = np.bincount(domains[first & (labels == int(row["label"]))])
             pairs.append((counts.tolist(), [int(row[domain]) for domain in DOMAINS]))

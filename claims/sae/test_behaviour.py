@@ -140,6 +140,9 @@ def test_confidence(lens: ModelWithSAEs, behaviours: Behaviours, expect: Expect)
         name: found.associations(values, ranked=True) for name, values in measures.items()
     }
     expect.table("Spearman's rho", found.tabulate(associations))
+    # Rounding can swap the ranks of two prompts whose log-probabilities agree to five decimals.
+    expect.allow_drift("Spearman's rho", abs=0.02)
+    expect.allow_drift("p", abs=0.06)
     best = best_layer([own[MATH] for own in associations.values()], MIDDLE)
     sentence = "at the best of those layers, two of the three measures rise with it"
     expect.effect(sentence, best, above=0, settle=MORE_PROBLEMS)

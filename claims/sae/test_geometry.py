@@ -9,6 +9,7 @@ from pytest_claims import Expect, Row
 from pytest_claims.analysis.intervals import Estimate, least
 from pytest_claims.analysis.sae import clusters, similarity, specialists
 from pytest_claims.analysis.sae.pooled import greatest, resampled
+from pytest_claims.fixtures import cached
 from pytest_claims.fixtures.sae.autoencoder import FeaturePooling
 from pytest_claims.fixtures.sae.checks import (
     MORE_TOPICS,
@@ -291,9 +292,8 @@ def check_spread(
     expect.plot("Groups", "scatter", caption, x="PC 1", y="PC 2", by="Topic")
     require_topics(pairs, *wide, *tight)
     sides = (np.concatenate([spreads[topic] for topic in side]) for side in (wide, tight))
-    expect.effect(
-        "those topics have the wider spread", clusters.wider(*sides), above=0, unit="relative pp"
-    )
+    lead = cached(clusters.wider, stage="SAE analyses")(*sides)  # a hit spares a slow import
+    expect.effect("those topics have the wider spread", lead, above=0, unit="relative pp")
 
 
 @pytest.mark.claim("sae.clustering-depth", source="H2, Figure 20")

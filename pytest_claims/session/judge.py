@@ -6,7 +6,7 @@ from copy import copy
 import msgspec
 import pytest
 
-from pytest_claims.exceptions import EvidenceError, NotRun, Unavailable
+from pytest_claims.exceptions import EvidenceError, Inconclusive, NotRun, Unavailable
 from pytest_claims.expect import Expect
 from pytest_claims.journal import Journal
 from pytest_claims.record import Claim
@@ -20,6 +20,7 @@ from pytest_claims.session.studies import Studies
 
 ATTEMPT = pytest.StashKey[Attempt]()
 
+_STOPS = (Inconclusive, NotRun)
 _VERDICTS = pytest.StashKey[list[str]]()  # of each attempt so far
 
 
@@ -85,6 +86,8 @@ class Judge:
     def pytest_runtest_makereport(
         self, item: pytest.Function, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        if ATTEMPT in item.stash and call.excinfo and call.excinfo.errisinstance(_STOPS):
+            call.excinfo.traceback = call.excinfo.traceback[:0]  # never shown, and slow to format
         report = yield
         if ATTEMPT not in item.stash or (call.when != "call" and call.excinfo is None):
             return report
