@@ -9,9 +9,11 @@ from torch.nn import functional
 
 from pytest_claims.analysis.arrays import Floats
 
-# With AVX-512, oneDNN is two to three times the BLAS on AMD. With AVX2 it is no faster for a
-# model's layers, and a third as fast if their rows are a multiple of 1,024 wide.
-ONEDNN_IS_FASTER = torch.backends.cpu.get_cpu_capability() == "AVX512"
+# On AMD with AVX-512, oneDNN is two to three times the BLAS for a model's layers. On Intel it is no
+# faster, and half as fast for few rows. With AVX2 it is a third as fast for rows whose width is a
+# multiple of 1,024.
+_IS_AMD = "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
+ONEDNN_IS_FASTER = _IS_AMD and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -74,7 +76,7 @@ class _Transposed:
 
 
 def _times(matrix: Tensor, other: Floats) -> Floats:
-    """`matrix @ other`. With so few columns, oneDNN is the faster on any processor."""
+    """`matrix @ other`. With so few columns, oneDNN is up to three times the BLAS."""
     weight = matrix.new_tensor(np.ascontiguousarray(other.T))
     weight = functional.pad(weight, (0, matrix.shape[1] - len(other)))
     return np.asarray(_by_onednn(matrix, weight).cpu().numpy())
