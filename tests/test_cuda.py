@@ -3,16 +3,19 @@
 import numpy as np
 import pytest
 import torch
+from sae_lens import StandardSAE, StandardSAEConfig
 
 from pytest_claims.fixtures import activations, cached
+from pytest_claims.fixtures import interventions as edit
 from pytest_claims.fixtures.models.checkpoints import Checkpoint
 from pytest_claims.fixtures.neurons.encoder import ClsEncoder, MixedClsEncoder
 from pytest_claims.fixtures.sae.training import Recipe
 from pytest_claims.settings import Settings, using
 from tests.claims.sae.test_whole_study import models  # noqa: F401
 from tests.claims.test_shipped_run import NEURONS, SAE
+from tests.fixtures.interventions.test_values import CLEAN, OTHER
 from tests.fixtures.models.test_differential import ARCHITECTURES, IDS, build, plain
-from tests.support import tiny_models
+from tests.support import plain_hooks, tiny_models
 from tests.support.planted import corpus_rows
 from tests.support.stand_in import WORDS, save_tiny_encoder
 
@@ -53,6 +56,27 @@ def test_cls_rows(tmp_path, encoder, tolerance):
     expected = ClsEncoder(checkpoint).load()(TEXTS)
     with using(Settings(device="cuda")):
         np.testing.assert_allclose(encoder(checkpoint).load()(TEXTS), expected, atol=tolerance)
+
+
+@pytest.mark.parametrize("kind", plain_hooks.PATHS)
+def test_interventions(kind):
+    sae = StandardSAE(StandardSAEConfig(d_in=plain_hooks.WIDTH, d_sae=8))  # it stays on the CPU
+    features = edit.Features(sae, hook="blocks.1.hook_resid_pre")
+    heads, prompts, sources = edit.Heads().each("layer", "head"), CLEAN * 2, OTHER * 2
+    others = edit.Heads(at=-1).without(edit.Heads("1.1").random(2))
+    for change, metric, path in [
+        (edit.Patch(heads, sources), edit.LogitDifference(11, 12, at=-1), None),
+        (edit.Patch(heads, sources), edit.LogProbability(3, at=-1), edit.Queries("2.0")),
+        (edit.Ablate(others, "mean"), edit.KLDivergence(at=-2), "direct"),
+        (edit.Add(features.each("feature"), 2), edit.Attention("2.1", -1, 0), None),
+        (edit.Ablate(features, "zero"), edit.Activations(edit.Residual(at=0)), None),
+        (None, edit.OfLogits(lambda logits, rows: logits[:, :3], at=1), None),
+    ]:
+        on_cpu, on_gpu = (
+            edit.intervene(plain_hooks.build(kind).to(device), prompts, change, metric, path=path)
+            for device in ("cpu", "cuda")
+        )
+        np.testing.assert_allclose(on_gpu, on_cpu, atol=1e-4)
 
 
 def noisy(x):
