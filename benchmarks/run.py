@@ -14,6 +14,7 @@ from evidence import add_arguments, experiments_for
 PARTS = (
     "encoders",
     "activations",
+    "interventions",
     "probes",
     "whole_paper",
     "features",

@@ -47,18 +47,32 @@ def test_a_cached_fixture_and_a_property(project):
 
 
 def test_a_study_in_gpt2_under_plain_pytest(project):
-    copy_examples(project, "guide.md", "conftest.py", "test_plural.py")
+    copy_examples(project, "guide.md", "test_movers.py")
     for own in ("analysis", "fixtures", "claims"):
         (project.pytester.mkpydir(own) / "__init__.py").write_text("MINE = True")
+    run = project.pytester.runpytest_subprocess
+    run().assert_outcomes(passed=1)
+    assert computed(project) == {"gpt2 interventions"}
+    assert project.cli("accept", "reports/latest", "baseline").ret == 0
+    run("--claims-baseline=baseline").stdout.fnmatch_lines(["*0 changed*"])
+    assert not computed(project)
+
+
+def test_a_probe_of_gpt2s_activations(project):
+    copy_examples(project, "activations.md", "conftest.py", "test_plural.py")
     run = project.pytester.runpytest_subprocess
     assert run().ret == 0
     outcomes = [check["outcome"] for check in project.claim["checks"]]
     assert outcomes == ["pass", "pass", "pass", "inconclusive"]
     assert computed(project) == {"gpt2 activations", "found"}
     assert project.claim["data"]["stable_set"]
-    assert project.cli("accept", "reports/latest", "baseline").ret == 0
-    run("--claims-baseline=baseline").stdout.fnmatch_lines(["*0 changed*"])
-    assert not computed(project)
     result = run("--claims-falsify")
     result.stdout.fnmatch_lines(["*Of 1 results, 0*"])
     assert result.ret == 0
+
+
+def test_the_examples_of_interventions():
+    text, names = (DOCS / "interventions.md").read_text("utf-8"), {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
+    assert names["values"].shape == (2, 12, 12)
+    assert names["values"].mean(axis=0).argmin() // 12 in (8, 9)  # where the circuit is strongest

@@ -185,7 +185,7 @@ def over_rows(values: Any) -> Estimate:
 def test_previous_token(on_repeats: Any, expect: Expect) -> None:
     """On repeated random tokens, 4.11 and 2.2 are the two best previous-token heads."""
     ahead = lead(on_repeats[:, 0], ["4.11", "2.2"], over_rows)
-    expect.effect("each leads every other head", ahead, above=0, over="rows of tokens")
+    expect.effect("each leads every other head", ahead, above=0, over="rows")
     expect.record(heads=draw(expect, "Attention to the previous token", on_repeats[:, 0])[:2])
 
 
@@ -194,12 +194,9 @@ def test_induction(on_repeats: Any, expect: Expect) -> None:
     """On repeated random tokens, 5.5 and 6.9 are among the five best induction heads."""
     scores = on_repeats[:, 1]
     for head in ("5.5", "6.9"):
-        own = scores[:, HEADS.index(head)]
-        leads = [over_rows(own - scores[:, i]) for i in range(144) if HEADS[i] != head]
-        fifth = Estimate(*np.sort([(x.value, x.low, x.high) for x in leads], axis=0)[4])
-        expect.effect(
-            f"{head} leads the fifth best of the others", fifth, above=0, over="rows of tokens"
-        )
+        i = HEADS.index(head)
+        ahead = over_rows(scores[:, i] - np.sort(np.delete(scores, i, axis=1))[:, -5])
+        expect.effect(f"{head} leads a row's fifth best other head", ahead, above=0, over="rows")
     expect.record(heads=draw(expect, "Induction score", scores)[:5])
 
 
