@@ -146,8 +146,8 @@ def test_s_inhibition_attention(task: Task, expect: Expect) -> None:
     expect.figure("mean attention", task.mean(paid.mean(axis=1)), printed=0.51, abs=0.05)
 
 
-@claim("ioi.backups", source="§3.4")
-def test_backups(task: Task, expect: Expect) -> None:
+@claim("ioi.knockout", source="§3.4")
+def test_knockout(task: Task, expect: Expect) -> None:
     """With the three name movers knocked out, most of the logit difference remains: it drops 5%."""
     drop = task.share(task.run() - task.without(iv.Heads(MOVERS, at="END")))
     expect.effect("most of it remains", drop, below=0.5, unit="relative %")
