@@ -75,4 +75,5 @@ def test_the_examples_of_interventions():
     text, names = (DOCS / "interventions.md").read_text("utf-8"), {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
     assert names["values"].shape == (2, 12, 12)
-    assert names["values"].mean(axis=0).argmin() // 12 in (8, 9)  # where the circuit is strongest
+    name_movers = [(9, 6), (9, 9), (10, 0)]
+    assert divmod(names["values"].mean(axis=0).argmin(), 12) in name_movers
