@@ -10,6 +10,7 @@ import torch
 from timing import Row, timed
 
 from pytest_claims.analysis.arrays import Floats
+from pytest_claims.fixtures.interventions import Add, Hook, Sweep, intervene
 from pytest_claims.fixtures.models.batching import padded
 from pytest_claims.fixtures.models.checkpoints import GPT2
 from pytest_claims.fixtures.neurons.experiments import Experiments
@@ -72,12 +73,9 @@ def rows(real: Experiments) -> Iterator[Row]:
         ]
 
     def our_sweep() -> list[Floats]:
-        return [
-            model.next_token(
-                prompts, hook, [x[:, i] - r for x, r in zip(streams, own, strict=True)]
-            )
-            for i, (hook, own) in enumerate(removals.items())
-        ]
+        edits = Sweep(Add(Hook(hook), [-x for x in own]) for hook, own in removals.items())
+        found = intervene(model.runner.model, prompts, edits, lambda x, _: x.log_softmax(dim=1))
+        return list(found.swapaxes(0, 1))
 
     def subtract(removal: Any, stream: Any, hook: Any) -> Any:
         return stream - removal

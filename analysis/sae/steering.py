@@ -65,17 +65,14 @@ def removals(
     return dict(zip((SPECIALIST, *POSTS_CONTROLS, *EQUAL_NORM_CONTROLS), edits, strict=True))
 
 
-def shift(before: Floats, after: Floats, rows: Sequence[int]) -> Shift:
+def compare(before: Floats, after: Floats) -> Floats:
     """Compare next-token log-probabilities, (n_prompts, vocabulary size), across an ablation.
 
-    `after` holds only the edited `rows`.
+    Each row of the result holds the `log_prob`, `flipped` and `kl` of `Shift`.
     """
-    fields = np.zeros((4, len(before)))
-    for row, new in zip(rows, after, strict=True):
-        top, change = before[row].argmax(), before[row] - new
-        kl = (np.exp(before[row]) * change).sum(dtype=float)
-        fields[:, row] = abs(change[top]), new.argmax() != top, max(kl, 0), True
-    return Shift(*fields)
+    rows, top, change = np.arange(len(before)), before.argmax(axis=1), before - after
+    kl = (np.exp(before) * change).sum(axis=1, dtype=float)
+    return np.column_stack([abs(change[rows, top]), after.argmax(axis=1) != top, kl.clip(min=0)])
 
 
 def best_cell(excess: Floats, groups: Sequence[Ints], problems: Ints) -> PermutationTest:

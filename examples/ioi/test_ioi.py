@@ -37,8 +37,8 @@ class Task:
 
     def __init__(self, table: pd.DataFrame, signs: Any) -> None:
         self.table, self.signs, io, s = table, signs, table["io"], table["s"]
-        names = {"IO": iv.Word(io), "S1+1": iv.Word(s, 0, offset=1), "S2": iv.Word(s, 1), "END": -1}
-        self.prompts = iv.Prompts(table["prompt"], names)
+        names = {"IO": iv.Word(io), "S1": iv.Word(s, 0), "S2": iv.Word(s, 1), "END": -1}
+        self.prompts = iv.Prompts(table["prompt"], names | {"S1+1": iv.Word(s, 0, offset=1)})
         self.metric = iv.LogitDifference(" " + io, " " + s)
 
     def run(
@@ -51,6 +51,10 @@ class Task:
         """How much the logit difference falls when this path takes a head's corrupted output."""
         edit = iv.Patch(iv.Heads().each("head"), self.table["corrupted"])
         return self.run()[:, None] - self.run(edit, path=path)
+
+    def attention(self, heads: list[str], key: str) -> Any:
+        """The heads' mean attention from the last token to a named one."""
+        return iv.intervene(GPT2, self.prompts, None, iv.Attention(heads, "END", key)).mean(axis=1)
 
     def without(self, place: Any) -> Any:
         return self.run(
@@ -123,10 +127,11 @@ def test_negative_name_movers(task: Task, expect: Expect) -> None:
 
 @claim("ioi.name-mover-attention", source="§3.1", no_null=NO_ANSWERS)
 def test_name_mover_attention(task: Task, expect: Expect) -> None:
-    """From the last token, heads 9.6, 9.9 and 10.0 pay 0.59 of their attention to the indirect
-    object."""
-    paid = iv.intervene(GPT2, task.prompts, None, iv.Attention(MOVERS, "END", "IO"))
-    expect.figure("mean attention", task.mean(paid.mean(axis=1)), printed=0.59, abs=0.05)
+    """From the last token, heads 9.6, 9.9 and 10.0 attend to the indirect object more than to the
+    other names: it gets 0.59 of their attention."""
+    io, s1, s2 = (task.attention(MOVERS, key) for key in ("IO", "S1", "S2"))
+    expect.effect("its lead over both together", task.mean(io - s1 - s2), above=0)
+    expect.figure("mean attention", task.mean(io), printed=0.59, abs=0.05)
 
 
 @pytest.mark.headline
@@ -140,10 +145,11 @@ def test_s_inhibition(task: Task, expect: Expect) -> None:
 
 @claim("ioi.s-inhibition-attention", source="§3.2", no_null=NO_ANSWERS)
 def test_s_inhibition_attention(task: Task, expect: Expect) -> None:
-    """From the last token, heads 7.3, 7.9, 8.6 and 8.10 pay 0.51 of their attention to the
-    repeated subject."""
-    paid = iv.intervene(GPT2, task.prompts, None, iv.Attention(INHIBITORS, "END", "S2"))
-    expect.figure("mean attention", task.mean(paid.mean(axis=1)), printed=0.51, abs=0.05)
+    """From the last token, heads 7.3, 7.9, 8.6 and 8.10 attend to the repeated subject more than to
+    the other names: it gets 0.51 of their attention."""
+    io, s1, s2 = (task.attention(INHIBITORS, key) for key in ("IO", "S1", "S2"))
+    expect.effect("its lead over both together", task.mean(s2 - s1 - io), above=0)
+    expect.figure("mean attention", task.mean(s2), printed=0.51, abs=0.05)
 
 
 @claim("ioi.knockout", source="§3.4")

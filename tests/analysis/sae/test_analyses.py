@@ -247,6 +247,6 @@ def test_the_shift_of_a_distribution():
         np.array([[0.5, 0.3, 0.2], [0.1, 0.8, 0.1]]),
         np.array([[0.25, 0.7, 0.05], [0.1, 0.8, 0.1]]),
     )
-    found = steering.shift(np.log(p), np.log(q), range(2))
-    np.testing.assert_allclose(found.kl, special.rel_entr(p, q).sum(axis=1))
-    np.testing.assert_allclose([found.log_prob, found.flipped], [[np.log(2), 0], [1, 0]])
+    log_prob, flipped, kl = steering.compare(np.log(p), np.log(q)).T
+    np.testing.assert_allclose(kl, special.rel_entr(p, q).sum(axis=1))
+    np.testing.assert_allclose([log_prob, flipped], [[np.log(2), 0], [1, 0]])
