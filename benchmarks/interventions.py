@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from timing import Row, timed
+from timing import Row, timed, timed_in_turn
 from transformers import AutoModelForCausalLM
 
 from pytest_claims import settings
@@ -43,35 +43,36 @@ def rows(_: object = None) -> Iterator[Row]:
     # First, so that its time includes loading the model.
     from_start = timed(partial(_ours, GPT2.repository, early))
     model, bridge = GPT2.load(AutoModelForCausalLM), GPT2.bridge()
-    at_end = timed(partial(_ours, model, late))
 
-    def beside(work: str, ours: tuple[Any, float], peer: str, run: Any) -> Row:
-        theirs, seconds = timed(run)
-        error = np.abs(ours[0][:, LAYER] - theirs.numpy()).max()
-        return Row(work, ours[1], peer, 12 * seconds, f"{error:.0e}", error < 5e-4)
-
-    def source_heads(pairs: Pairs) -> Any:
+    def by_lens(pairs: Pairs) -> Any:
         hook = f"blocks.{LAYER}.attn.hook_z"
-        return bridge.run_with_cache(padded(pairs.sources, 0), names_filter=hook)[1][hook]
+        source = bridge.run_with_cache(padded(pairs.sources, 0), names_filter=hook)[1][hook]
+        return partial(_by_lens, bridge, pairs, source)
 
-    work, lens = "16 prompts that differ late", partial(_by_lens, bridge, late, source_heads(late))
-    yield beside(work, at_end, "TransformerLens", lens)
-    yield beside(work, at_end, "the same, last logits only", partial(lens, logits_to_keep=1))
-    yield beside(
-        f"{work}, in a TransformerLens model",
-        timed(partial(_ours, bridge, late)),
-        "TransformerLens",
-        lens,
-    )
     mixed = "90 prompts of mixed lengths that differ from the start"
-    lens = partial(_by_lens, bridge, early, source_heads(early))
-    yield beside(mixed, from_start, "TransformerLens", lens)
+    yield _beside(mixed, from_start, "TransformerLens", timed(by_lens(early)))
+    work, lens = "16 prompts that differ late", by_lens(late)
+    at_end, whole, in_bridge, last_only = timed_in_turn(
+        partial(_ours, model, late),
+        lens,
+        partial(_ours, bridge, late),
+        partial(lens, logits_to_keep=1),
+    )
+    yield _beside(work, at_end, "TransformerLens", whole)
+    yield _beside(work, at_end, "the same, last logits only", last_only)
+    yield _beside(f"{work}, in a TransformerLens model", in_bridge, "TransformerLens", whole)
 
     from nnsight import NNsight  # last, since it patches torch
 
-    traced = NNsight(model)
-    yield beside(work, at_end, "nnsight, batched", partial(_by_nnsight, traced, late))
-    yield beside(mixed, from_start, "nnsight, batched", partial(_by_nnsight, traced, early))
+    nnsight = partial(_by_nnsight, NNsight(model))
+    yield _beside(work, at_end, "nnsight, batched", *timed_in_turn(partial(nnsight, late)))
+    yield _beside(mixed, from_start, "nnsight, batched", timed(partial(nnsight, early)))
+
+
+def _beside(work: str, ours: tuple[Any, float], peer: str, theirs: tuple[Any, float]) -> Row:
+    """Each side has its values and its time."""
+    error = np.abs(ours[0][:, LAYER] - theirs[0].numpy()).max()
+    return Row(work, ours[1], peer, 12 * theirs[1], f"{error:.0e}", error < 5e-4)
 
 
 def _pairs(n_pairs: int, *, differ_late: bool) -> Pairs:

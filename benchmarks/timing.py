@@ -32,5 +32,11 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
     return work(), time.perf_counter() - started
 
 
+def timed_in_turn(*works: Callable[[], T]) -> list[tuple[T, float]]:
+    """Each work's result and median time in three rounds, so that a busy spell slows all alike."""
+    rounds = [[timed(work) for work in works] for _ in range(3)]
+    return [sorted(own, key=lambda run: run[1])[1] for own in zip(*rounds, strict=True)]
+
+
 def peak_gigabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9

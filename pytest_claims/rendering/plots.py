@@ -233,7 +233,7 @@ def _brief(content: Cell, unit: Unit) -> str:
     """A value or range, short enough for a heat map's cell."""
     value, low, high = content if isinstance(content, tuple) else (content, None, None)
     shown = [x for x in ([low, high] if value is None else [value]) if isinstance(x, float)]
-    texts = (f"{x:.2f}" if abs(x) < 10 and not unit else number(x, unit) for x in shown)
+    texts = (f"{x:z.2f}" if abs(x) < 10 and not unit else number(x, unit) for x in shown)
     return "–\n".join(dict.fromkeys(texts))
 
 

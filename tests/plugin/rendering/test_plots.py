@@ -45,6 +45,11 @@ def test_a_signed_heat_map_is_centred_on_zero():
     assert {"-0.8", "0", "0.8"} <= set(found)
 
 
+def test_a_heat_map_shows_no_negative_zero():
+    found = labels("heatmap", [["a", -1e-6, "c"], ["b", 0.8, "c"]], by="by")
+    assert [label for label in found if label.endswith("0.00")] == ["0.00"]
+
+
 def test_the_axis_of_a_share_stays_within_what_a_share_can_be():
     def check(expect):
         expect.figure("share", near(0.5, 0.1), printed=(0, 1), abs=0.05, unit="%")
