@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
@@ -41,18 +42,38 @@ def by_plain_hooks(row, layer, head):
     return [float(-own[encode(f" {row.io} {row.s}")].diff()) for own in logits]
 
 
-def test_on_a_file_of_prompts(project):
+@pytest.fixture
+def example(project):
     shutil.copytree(
         EXAMPLE, project.path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("reports", "__*")
     )
-    table = generated().groupby("template").head(2).head(6)
-    table.to_csv(project.path / "few.csv", index=False)
-    assert project.pytester.runpytest_subprocess("--ioi-prompts=few.csv").ret == 0
-    assert set(project.verdicts.values()) == {"pass", "inconclusive"}
+    return project
 
-    claims = {claim["id"]: claim for claim in project.report["claims"]}
+
+def test_on_a_file_of_prompts(example):
+    table = generated().groupby("template").head(2).head(6)
+    table.to_csv(example.path / "few.csv", index=False)
+    assert example.pytester.runpytest_subprocess("--ioi-prompts=few.csv").ret == 0
+    assert set(example.verdicts.values()) == {"pass", "inconclusive"}
+
+    claims = {claim["id"]: claim for claim in example.report["claims"]}
     clean, patched = np.mean([by_plain_hooks(row, 9, 9) for row in table.itertuples()], axis=0)
     figures = [check for check in claims["ioi.logit-difference"]["checks"] if check["printed"]]
     np.testing.assert_allclose(figures[0]["value"], clean, atol=1e-4)
     np.testing.assert_allclose(claims["ioi.head-sweep"]["data"]["sweep"][9][9], patched, atol=1e-4)
     assert claims["ioi.name-movers"]["data"]["heads"][0] == "9.9"
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda t: t.drop(columns="io"), "*no column 'io'*"),
+        (lambda t: t.assign(prompt=t["prompt"] + " " + t["io"]), "*stop before its answer*"),
+        (lambda t: t.assign(corrupted=t["prompt"]), "*differ from its corrupted prompt*"),
+    ],
+)
+def test_a_faulty_file_is_a_usage_error(example, spoil, message):
+    spoil(generated()).to_csv(example.path / "bad.csv", index=False)
+    run = example.pytester.runpytest_subprocess("--ioi-prompts=bad.csv")
+    assert run.ret == pytest.ExitCode.USAGE_ERROR
+    run.stderr.fnmatch_lines([message])

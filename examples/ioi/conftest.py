@@ -1,12 +1,13 @@
 """The IOI study, its option, and the prompts on which it runs."""
 
 import hashlib
+import re
 
 import pandas as pd
 import pytest
-from ioi_prompts import generated
+from ioi_prompts import COLUMNS, generated
 
-from pytest_claims import Evidence, Study
+from pytest_claims import Evidence, EvidenceError, Study
 from pytest_claims.fixtures import read_table
 
 
@@ -16,7 +17,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def table_of(config: pytest.Config) -> pd.DataFrame:
     file = config.getoption("--ioi-prompts")
-    return read_table(file, ["prompt", "corrupted", "io", "s", "template"]) if file else generated()
+    table = read_table(file, COLUMNS) if file else generated()
+    for row in table.itertuples():
+        mentions = [len(re.findall(rf"\b{re.escape(n)}\b", row.prompt)) for n in (row.io, row.s)]
+        if mentions != [1, 2] or row.corrupted == row.prompt:
+            raise EvidenceError(
+                f"the prompt {row.prompt!r} must name {row.io} once and {row.s} twice, stop before "
+                "its answer, and differ from its corrupted prompt"
+            )
+    return table
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import random
 
 import pandas as pd
 
+COLUMNS = ["prompt", "corrupted", "io", "s", "template"]
 NAMES = """Aaron Adam Alan Alice Amy Andrew Anna Anthony Arthur Barbara Ben Beth Brian Bruce Carl
 Carol Charles Claire Colin Craig Daniel David Diana Donald Edward Elizabeth Ellen Emily Emma Eric
 Frank Fred Gary George Gordon Hannah Harry Helen Henry Howard Ian Jack Jacob James Jane Janet Jason
@@ -41,4 +42,4 @@ def generated(per_order: int = 5) -> pd.DataFrame:
             words = {"place": rng.choice(PLACES.split()), "thing": rng.choice(THINGS.split())}
             prompt = template.format(*((io, s) if io_is_first else (s, io)), s, **words)
             rows.append((prompt, template.format(*unrelated, **words), io, s, str(number)))
-    return pd.DataFrame(rows, columns=["prompt", "corrupted", "io", "s", "template"])
+    return pd.DataFrame(rows, columns=COLUMNS)

@@ -30,6 +30,7 @@ KEPT_AT = {
 END, S2, AFTER_S1 = (iv.Heads(heads, at=at) for at, heads in KEPT_AT.items())
 CIRCUIT = END | S2 | AFTER_S1
 NO_ANSWERS = "it measures attention, and has no answers to shuffle"
+A_SHARE = "swapping the answers changes the sign of both sides of a share"
 
 
 class Task:
@@ -127,8 +128,8 @@ def test_negative_name_movers(task: Task, expect: Expect) -> None:
 
 @claim("ioi.name-mover-attention", source="§3.1", no_null=NO_ANSWERS)
 def test_name_mover_attention(task: Task, expect: Expect) -> None:
-    """From the last token, heads 9.6, 9.9 and 10.0 attend to the indirect object more than to the
-    other names: it gets 0.59 of their attention."""
+    """From the last token, heads 9.6, 9.9 and 10.0 pay on average 0.59 of their attention to
+    the indirect object, and so more than to the other two names together."""
     io, s1, s2 = (task.attention(MOVERS, key) for key in ("IO", "S1", "S2"))
     expect.effect("its lead over both together", task.mean(io - s1 - s2), above=0)
     expect.figure("mean attention", task.mean(io), printed=0.59, abs=0.05)
@@ -145,14 +146,14 @@ def test_s_inhibition(task: Task, expect: Expect) -> None:
 
 @claim("ioi.s-inhibition-attention", source="§3.2", no_null=NO_ANSWERS)
 def test_s_inhibition_attention(task: Task, expect: Expect) -> None:
-    """From the last token, heads 7.3, 7.9, 8.6 and 8.10 attend to the repeated subject more than to
-    the other names: it gets 0.51 of their attention."""
+    """From the last token, heads 7.3, 7.9, 8.6 and 8.10 pay on average 0.51 of their attention to
+    the repeated subject, and so more than to the other two names together."""
     io, s1, s2 = (task.attention(INHIBITORS, key) for key in ("IO", "S1", "S2"))
     expect.effect("its lead over both together", task.mean(s2 - s1 - io), above=0)
     expect.figure("mean attention", task.mean(s2), printed=0.51, abs=0.05)
 
 
-@claim("ioi.knockout", source="§3.4")
+@claim("ioi.knockout", source="§3.4", no_null=A_SHARE)
 def test_knockout(task: Task, expect: Expect) -> None:
     """With the three name movers knocked out, most of the logit difference remains: it drops 5%."""
     drop = task.share(task.run() - task.without(iv.Heads(MOVERS, at="END")))
@@ -161,7 +162,7 @@ def test_knockout(task: Task, expect: Expect) -> None:
 
 
 @pytest.mark.headline
-@claim("ioi.faithfulness", source="§4")
+@claim("ioi.faithfulness", source="§4", no_null=A_SHARE)
 def test_faithfulness(task: Task, expect: Expect) -> None:
     """With all other heads knocked out, the 26 heads keep most of the logit difference: 87%, which
     leaves a gap of 0.46."""

@@ -6,6 +6,7 @@ from typing import NoReturn
 
 import pytest
 
+from pytest_claims.exceptions import EvidenceError
 from pytest_claims.files import is_installed, test_files
 from pytest_claims.formatting import did_you_mean
 from pytest_claims.record import Claim, Study
@@ -49,7 +50,10 @@ class Studies:
             if hook.plugin_name in self._asked:
                 continue
             self._asked.add(hook.plugin_name)
-            declared = hook.function(*(self.config for _ in hook.argnames))
+            try:
+                declared = hook.function(*(self.config for _ in hook.argnames))
+            except EvidenceError as error:
+                _refuse(str(error))
             for study in map(_storable, declared or ()):  # type: ignore[call-overload]
                 if self.by_id.setdefault(study.id, study) != study:
                     _refuse(f"the study {study.id!r} is declared twice")
