@@ -18,12 +18,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def table_of(config: pytest.Config) -> pd.DataFrame:
     file = config.getoption("--ioi-prompts")
     table = read_table(file, COLUMNS) if file else generated()
-    for row in table.itertuples():
-        mentions = [len(re.findall(rf"\b{re.escape(n)}\b", row.prompt)) for n in (row.io, row.s)]
-        if mentions != [1, 2] or row.corrupted == row.prompt:
+    for prompt, corrupted, io, s, _ in table[COLUMNS].to_numpy():
+        mentions = [len(re.findall(rf"\b{re.escape(name)}\b", prompt)) for name in (io, s)]
+        if mentions != [1, 2] or corrupted == prompt:
             raise EvidenceError(
-                f"the prompt {row.prompt!r} must name {row.io} once and {row.s} twice, stop before "
-                "its answer, and differ from its corrupted prompt"
+                f"the prompt {prompt!r} must name {io} once and {s} twice, stop before its answer, "
+                "and differ from its corrupted prompt"
             )
     return table
 
